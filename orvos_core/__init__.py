@@ -1,0 +1,19 @@
+"""Online segmentation of whatever a sentence names. No ROS imports."""
+
+from orvos_core.errors import BadFrameError, OrvosError
+from orvos_core.reservoir import Reservoir
+from orvos_core.result import Instance, Result, Source, State
+from orvos_core.segmenter import Segmenter
+from orvos_core.stream import Stream
+
+__all__ = [
+    "BadFrameError",
+    "Instance",
+    "OrvosError",
+    "Reservoir",
+    "Result",
+    "Segmenter",
+    "Source",
+    "State",
+    "Stream",
+]

@@ -1,0 +1,142 @@
+"""Turns a camera's images into frames, which hold the work that every query shares."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar, cast
+
+import cv2
+import numpy as np
+
+from orvos_core.errors import BadFrameError
+from orvos_core.geometry import Floats, Image
+
+T = TypeVar("T")
+
+MAX_PIXELS = 40_000_000
+_THUMBNAIL_SIDE_PX = 320
+_MIN_THUMBNAIL_SIDE_PX = 48
+_FLOW_STEP_PX = 4  # The quickest DIS preset resolves no finer.
+_UNSTAMPED_PERIOD_S = 1 / 30
+_CONTEXT_FRAMES = 4
+_CONTEXT_SPACING_S = 0.06
+_CUT_MAX_CORRELATION = 0.5
+_CUT_MIN_GREY_CHANGE = 12
+
+
+class Glimpse(NamedTuple):
+    """A small grey copy of a frame."""
+
+    time_s: float
+    grey: Image
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    rgb: Image
+    stamp_s: float
+    index: int
+    take: object
+    """Differs after a rewind or a change of size, which void all history."""
+    shot: object
+    """Differs after those and after a cut, which voids what was being followed."""
+    glimpse: Glimpse
+    context: tuple[Glimpse, ...]
+    """A few earlier glimpses of this shot, oldest first."""
+    flow: Floats | None
+    """From the previous frame to this one, on a coarse grid and in its cells; None at a cut."""
+    _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def time_s(self) -> float:
+        """Seconds since the take began. Unlike the stamp, it always advances."""
+        return self.glimpse.time_s
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rgb.shape[0], self.rgb.shape[1]
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something about this frame once, however many streams ask for it."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return cast(T, self._shared[key])
+
+
+class Camera:
+    """One per image source. Give its frames to any number of streams.
+
+    Where stamps stand still (all zero, say), time advances by `clock`, or without one by
+    1/30 s a frame.
+    """
+
+    def __init__(self, clock: Callable[[], float] | None = None) -> None:
+        self._clock = clock
+        self._seen_at = 0.0
+        self._last: Frame | None = None
+        self._context: deque[Glimpse] = deque(maxlen=_CONTEXT_FRAMES)
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+
+    def observe(self, rgb: Image, stamp_s: float) -> Frame:
+        _check(rgb, stamp_s)
+        rgb = np.array(rgb, order="C")  # The caller may reuse its buffer while workers read ours.
+        grey = _thumbnail(rgb)
+        idle_s = self._tick()
+        last, flow = self._last, None
+        if last is None or stamp_s < last.stamp_s or rgb.shape != last.rgb.shape:
+            index, time_s, take, shot = 0, 0.0, object(), object()
+        else:
+            index, take, shot = last.index + 1, last.take, last.shot
+            time_s = last.time_s + (stamp_s - last.stamp_s or idle_s)
+            dense = cast(Floats, self._flow.calc(last.glimpse.grey, grey, cast(Any, None)))
+            if _is_cut(last.glimpse.grey, grey, dense):
+                shot = object()
+            else:
+                flow = dense[::_FLOW_STEP_PX, ::_FLOW_STEP_PX] / np.float32(_FLOW_STEP_PX)
+        if flow is None:
+            self._context.clear()
+        glimpse = Glimpse(time_s, grey)
+        self._last = Frame(rgb, stamp_s, index, take, shot, glimpse, tuple(self._context), flow)
+        if not self._context or time_s - self._context[-1].time_s >= _CONTEXT_SPACING_S:
+            self._context.append(glimpse)
+        return self._last
+
+    def _tick(self) -> float:
+        if self._clock is None:
+            return _UNSTAMPED_PERIOD_S
+        before, self._seen_at = self._seen_at, self._clock()
+        return self._seen_at - before
+
+
+def _check(rgb: Image, stamp_s: float) -> None:
+    if not isinstance(rgb, np.ndarray):
+        raise BadFrameError(f"a frame must be an HxWx3 uint8 array, not {type(rgb).__name__}")
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+        raise BadFrameError(f"a frame must be an HxWx3 uint8 array, not {rgb.shape} {rgb.dtype}")
+    if rgb.shape[0] * rgb.shape[1] > MAX_PIXELS:
+        raise BadFrameError(
+            f"a {rgb.shape[1]}x{rgb.shape[0]} frame is over the limit of {MAX_PIXELS:,} pixels"
+        )
+    if not math.isfinite(stamp_s):
+        raise BadFrameError(f"a stamp must be a finite number of seconds, not {stamp_s}")
+
+
+def _thumbnail(rgb: Image) -> Image:
+    scale = _THUMBNAIL_SIDE_PX / max(rgb.shape[:2])
+    height, width = (max(round(side * scale), _MIN_THUMBNAIL_SIDE_PX) for side in rgb.shape[:2])
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    return cast(Image, cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA))
+
+
+def _is_cut(before: Image, after: Image, flow: Floats) -> bool:
+    """Whether neither motion nor a change of exposure explains the new image."""
+    height, width = before.shape
+    places = flow + np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
+    pulled_back = cv2.remap(
+        after, places, cast(Any, None), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    if cv2.mean(cv2.absdiff(before, pulled_back))[0] < _CUT_MIN_GREY_CHANGE:
+        return False
+    a, b = (image - np.float32(image.mean()) for image in (before, pulled_back))
+    return bool((a * b).mean() <= _CUT_MAX_CORRELATION * a.std() * b.std())

@@ -1,0 +1,32 @@
+"""The `orvos` command."""
+
+import sys
+
+import typer
+
+from orvos_core.cli import demo, evaluate, segment
+from orvos_core.errors import OrvosError
+
+app = typer.Typer(
+    help="Segment whatever a sentence names, frame by frame, from the past alone.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("demo")(demo.command)
+app.command("segment")(segment.command)
+app.command("eval")(evaluate.command)
+
+
+def main() -> None:
+    try:
+        sys.exit(app(prog_name="orvos", standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()
+    except OrvosError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    if message:
+        print(f"orvos: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(2)

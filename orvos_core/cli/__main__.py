@@ -1,0 +1,3 @@
+from orvos_core.cli import main
+
+main()

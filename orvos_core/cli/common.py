@@ -1,0 +1,23 @@
+"""Options and output that the commands share."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+T = TypeVar("T")
+
+Model = Annotated[str, typer.Option(help="auto, cpu, gpu, or a YAML profile file.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N. Overrides the profile's.")]
+
+
+def with_progress(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    console = Console(stderr=True)
+    # The bar goes when it ends, so that an error is left as the only line.
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as progress:
+        yield from progress.track(items, total, description=label)

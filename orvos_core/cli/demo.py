@@ -1,0 +1,28 @@
+"""`orvos demo`."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orvos_core.cli.common import Device, Model
+from orvos_core.cli.segment import run
+from orvos_core.media.demo_scene import QUERY, demo_footage
+from orvos_core.recording import check_free
+from orvos_core.segmenter import Segmenter
+
+
+def command(
+    out: Annotated[
+        Path | None, typer.Option(help="Where to write. By default a new orvos-demo folder.")
+    ] = None,
+    model: Model = "auto",
+    device: Device = "auto",
+) -> None:
+    """Follow a cat that enters and leaves a panning view, with the real models."""
+    if out is None:
+        names = (f"orvos-demo-{n}" if n > 1 else "orvos-demo" for n in itertools.count(1))
+        out = next(path for path in map(Path, names) if not path.exists())
+    check_free(out)
+    run(Segmenter.load(model, device), demo_footage(), [QUERY], out)

@@ -1,0 +1,49 @@
+"""`orvos eval`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import rich
+import typer
+from rich.markup import escape
+from rich.table import Table
+
+from orvos_core.cli.common import Device, Model, with_progress
+from orvos_core.datasets.refer import ReferDataset
+from orvos_core.evaluation.report import COLUMNS, category_rows, write_report
+from orvos_core.evaluation.run import predict
+from orvos_core.evaluation.scores import build_report, score_queries
+from orvos_core.segmenter import Segmenter
+
+
+def command(
+    dataset: Annotated[Path, typer.Argument(help="A folder with meta_expressions.json.")],
+    out: Annotated[
+        Path, typer.Option(help="Folder for the masks and the report. Run again to resume.")
+    ],
+    model: Model = "auto",
+    device: Device = "auto",
+    predictions: Annotated[
+        Path | None, typer.Option(help="Score the masks in this folder; run no model.")
+    ] = None,
+    videos: Annotated[str, typer.Option(help="Only these videos, separated by commas.")] = "",
+) -> None:
+    """Measure J, F and J&F on a labelled set."""
+    data = ReferDataset.open(dataset, [name.strip() for name in videos.split(",") if name.strip()])
+    if predictions is None:
+        frames = sum(len(video.frames) for video in data.videos.values())
+        for _ in with_progress(
+            predict(Segmenter.load(model, device), data, out), "Segmenting", frames
+        ):
+            pass
+    queries = sum(len(video.expressions) for video in data.videos.values())
+    scores = list(with_progress(score_queries(data, predictions or out), "Scoring", queries))
+    report = {"dataset": dataset.resolve().name} | build_report(scores)
+    out.mkdir(parents=True, exist_ok=True)
+    write_report(report, out)
+
+    table = Table("category", *COLUMNS)
+    for row in category_rows(report):
+        table.add_row(*map(escape, row))
+    rich.print(table)
+    print(f"Wrote {out / 'report.html'}")

@@ -1,0 +1,68 @@
+"""`orvos segment`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orvos_core.cli.common import Device, Model, with_progress
+from orvos_core.config import clean_query
+from orvos_core.errors import OrvosError
+from orvos_core.media.sources import Footage, in_real_time, open_footage
+from orvos_core.recording import OVERLAY, check_free, record
+from orvos_core.result import State
+from orvos_core.segmenter import Segmenter
+
+
+def command(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="INPUT", help="A video, an image, a folder of images or a camera index."
+        ),
+    ],
+    query: Annotated[list[str], typer.Option(help="What to segment. Repeat it for several.")],
+    out: Annotated[Path, typer.Option(help="Folder for masks/, overlay.mp4 and results.jsonl.")],
+    model: Model = "auto",
+    device: Device = "auto",
+    fps: Annotated[
+        float | None,
+        typer.Option(help="Take at most this many frames a second. For a folder: its rate (10)."),
+    ] = None,
+    live: Annotated[
+        bool,
+        typer.Option(
+            "--live", help="Play at the real rate and never wait for the models, as the node does."
+        ),
+    ] = False,
+) -> None:
+    """Write a mask for every frame and query."""
+    if not all(map(clean_query, query)):
+        raise OrvosError('the query is empty; say what to segment, as in --query "the red cup"')
+    footage = open_footage(source, fps)
+    check_free(out)
+    run(Segmenter.load(model, device), footage, query, out, live)
+
+
+def run(
+    segmenter: Segmenter, footage: Footage, queries: Sequence[str], out: Path, live: bool = False
+) -> None:
+    """Record with a progress bar, then say how each query fared. Exits 1 if a model failed."""
+    streams = [segmenter.stream(query, "live" if live else "lockstep") for query in queries]
+    frames = in_real_time(footage.frames) if live else footage.frames
+    states: list[Counter[State]] = [Counter() for _ in queries]
+    reasons = [""] * len(queries)
+    for results in with_progress(
+        record(streams, frames, footage.fps, out), "Segmenting", footage.count
+    ):
+        for number, result in enumerate(results):
+            states[number][result.state] += 1
+            reasons[number] = result.reason or reasons[number]
+    for query, counts, reason in zip(queries, states, reasons, strict=True):
+        tally = ", ".join(f"{count} {state}" for state, count in counts.most_common())
+        print(f"{query}: {tally}" + (f" ({reason})" if reason else ""))
+    print(f"Wrote {out / OVERLAY}")
+    if any(counts[State.ERROR] for counts in states):
+        raise typer.Exit(1)

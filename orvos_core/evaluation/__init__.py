@@ -1,0 +1,1 @@
+"""Running a labelled set and scoring the masks."""

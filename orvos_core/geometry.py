@@ -1,0 +1,79 @@
+"""Array types, boxes and overlaps."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float32]
+
+
+class Box(NamedTuple):
+    """Pixel edges: `x1` and `y1` lie just past the last column and row."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    @classmethod
+    def around(cls, mask: Mask) -> "Box":
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return cls(x, y, x + width, y + height)
+
+    @property
+    def width(self) -> float:
+        return max(self.x1 - self.x0, 0.0)
+
+    @property
+    def height(self) -> float:
+        return max(self.y1 - self.y0, 0.0)
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Rows and columns of a box that lies inside the image; never empty."""
+        x, y = int(self.x0), int(self.y0)
+        return slice(y, max(round(self.y1), y + 1)), slice(x, max(round(self.x1), x + 1))
+
+    def intersect(self, other: "Box") -> "Box":
+        return Box(
+            max(self.x0, other.x0),
+            max(self.y0, other.y0),
+            min(self.x1, other.x1),
+            min(self.y1, other.y1),
+        )
+
+    def iou(self, other: "Box") -> float:
+        shared = self.intersect(other).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def share_inside(self, other: "Box") -> float:
+        return self.intersect(other).area / self.area if self.area else 0.0
+
+    def scaled(self, x: float, y: float) -> "Box":
+        return Box(self.x0 * x, self.y0 * y, self.x1 * x, self.y1 * y)
+
+    def padded(self, x: float, y: float) -> "Box":
+        return Box(self.x0 - x, self.y0 - y, self.x1 + x, self.y1 + y)
+
+
+def bounds(image: NDArray[np.generic]) -> Box:
+    """The box that covers a whole image."""
+    return Box(0, 0, image.shape[1], image.shape[0])
+
+
+def mask_iou(a: Mask, b: Mask) -> float:
+    """Intersection over union; 1 when both masks are empty."""
+    union = np.count_nonzero(a | b)
+    return float(np.count_nonzero(a & b) / union) if union else 1.0

@@ -1,0 +1,1 @@
+"""Images in and out: files, cameras, ROS image messages and overlays."""

@@ -1,0 +1,69 @@
+"""Draws results on their frame, and writes such pictures as a video."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from orvos_core.geometry import Image
+from orvos_core.result import Result
+
+_COLOURS = ((0, 230, 120), (255, 80, 200), (255, 200, 0), (60, 170, 255), (255, 110, 50))
+_TINT = 0.45
+_TICK = Fraction(1, 1000)
+
+
+def draw(rgb: Image, results: Sequence[Result]) -> Image:
+    """A copy of `rgb` with one colour and one caption for each query."""
+    canvas = rgb.copy()
+    scale = max(canvas.shape[1] / 1200, 0.35)
+    thickness = max(round(scale * 2), 1)
+    colours = [_COLOURS[i % len(_COLOURS)] for i in range(len(results))]
+    for result, colour in zip(results, colours, strict=True):
+        for instance in result.instances:
+            canvas[instance.mask] = canvas[instance.mask] * (1 - _TINT) + np.multiply(colour, _TINT)
+            outlines, _ = cv2.findContours(
+                instance.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+            )
+            cv2.drawContours(canvas, outlines, -1, colour, thickness)
+    line = round(36 * scale)
+    for row, (result, colour) in enumerate(zip(results, colours, strict=True)):
+        score = f" {result.score:.2f}" if result.present else ""
+        caption = f"{result.state}{score}  {result.query}"
+        (width, _), _ = cv2.getTextSize(caption, cv2.FONT_HERSHEY_SIMPLEX, scale, thickness)
+        canvas[row * line : (row + 1) * line, : width + line // 2] //= 4
+        corner = line // 4, (row + 1) * line - line // 4
+        cv2.putText(
+            canvas, caption, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, colour, thickness, cv2.LINE_AA
+        )
+    return canvas
+
+
+class VideoWriter:
+    """H.264 at the frames' own stamps. Later frames are scaled to the size of the first."""
+
+    def __init__(self, path: Path, fps: float) -> None:
+        self._container = av.open(str(path.resolve()), "w")
+        self._stream = self._container.add_stream(
+            "libx264", rate=Fraction(fps).limit_denominator(1001)
+        )
+        self._stream.codec_context.time_base = _TICK
+        self._stream.options = {"preset": "veryfast", "crf": "20"}
+        self._tick = -1
+
+    def write(self, rgb: Image, stamp_s: float) -> None:
+        if self._tick < 0:
+            # H.264's usual pixel format needs even sides.
+            self._stream.height, self._stream.width = (side + side % 2 for side in rgb.shape[:2])
+        frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
+        self._tick = max(round(stamp_s / _TICK), self._tick + 1)
+        frame.pts, frame.time_base = self._tick, _TICK
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        if self._tick >= 0:
+            self._container.mux(self._stream.encode())
+        self._container.close()

@@ -1,0 +1,136 @@
+"""Footage from a video, an image, a folder of images or a camera."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import av
+import cv2
+import numpy as np
+from natsort import natsorted, ns
+
+from orvos_core.errors import OrvosError
+from orvos_core.geometry import Image
+from orvos_core.media.images import IMAGE_SUFFIXES, read_rgb
+
+FOLDER_FPS = 10.0
+_UNSTATED_FPS = 30.0
+
+Stamped = tuple[Image, float]
+
+
+@dataclass(frozen=True)
+class Footage:
+    frames: Iterator[Stamped]
+    """RGB images with their stamps in seconds."""
+    fps: float
+    count: int | None
+    """How many frames to expect, where the source says."""
+
+
+def open_footage(source: str, fps: float | None = None) -> Footage:
+    """`fps` is the rate of a folder's images, and the most frames a second to take otherwise."""
+    if fps is not None and not 0 < fps < math.inf:
+        raise OrvosError(f"the frame rate must be above 0, not {fps:g}")
+    path = Path(source).expanduser()
+    if source and path.is_dir():
+        return _stills(_images_in(path), fps or FOLDER_FPS)
+    if not path.is_file():
+        if source.isdecimal():
+            return _thinned(_camera(int(source)), fps)
+        raise OrvosError(f"no such file or folder: {source}")
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return _stills([path], fps or FOLDER_FPS)
+    return _thinned(_video(path), fps)
+
+
+def in_real_time(frames: Iterable[Stamped]) -> Iterator[Stamped]:
+    """Hold each frame back until its stamp is due, as a camera would."""
+    origin = None
+    for rgb, stamp_s in frames:
+        if origin is None:
+            origin = time.monotonic() - stamp_s
+        time.sleep(max(origin + stamp_s - time.monotonic(), 0))
+        yield rgb, stamp_s
+
+
+def _images_in(folder: Path) -> list[Path]:
+    paths = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in IMAGE_SUFFIXES
+        and not path.name.startswith(".")
+        and path.is_file()
+    ]
+    if not paths:
+        raise OrvosError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
+    # Read as decimals, stamps such as 17.25 come before 17.5.
+    return natsorted(paths, key=lambda path: path.stem, alg=ns.FLOAT | ns.NOEXP | ns.IGNORECASE)
+
+
+def _stills(paths: list[Path], fps: float) -> Footage:
+    read_rgb(paths[0])
+    return Footage(((read_rgb(path), i / fps) for i, path in enumerate(paths)), fps, len(paths))
+
+
+def _video(path: Path) -> Footage:
+    def decode() -> Iterator[tuple[av.VideoFrame, float, int]]:
+        try:
+            with av.open(str(path.resolve())) as container:
+                for stream in container.streams.video[:1]:
+                    rate = float(stream.average_rate or _UNSTATED_FPS)
+                    yield from ((frame, rate, stream.frames) for frame in container.decode(stream))
+        except av.FFmpegError as error:
+            raise OrvosError(f"{path} is not a readable video: {error.strerror}") from error
+
+    first = next(decode(), None)
+    if first is None:
+        raise OrvosError(f"{path} is not a readable video: it has no frames")
+    opening, fps, count = first
+    start_s = opening.time or 0.0
+
+    def frames() -> Iterator[Stamped]:
+        for i, (frame, _, _) in enumerate(decode()):
+            upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+            stamp_s = i / fps if frame.pts is None else frame.time - start_s
+            yield cast(Image, np.ascontiguousarray(upright)), stamp_s
+
+    return Footage(frames(), fps, count or None)
+
+
+def _camera(index: int) -> Footage:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    capture = cv2.VideoCapture(index)
+    if not capture.isOpened():
+        raise OrvosError(f"cannot open camera {index}")
+
+    def frames() -> Iterator[Stamped]:
+        start = time.monotonic()
+        try:
+            while (read := capture.read())[0]:
+                yield (
+                    cast(Image, cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB)),
+                    time.monotonic() - start,
+                )
+        finally:
+            capture.release()
+
+    fps = capture.get(cv2.CAP_PROP_FPS)
+    return Footage(frames(), fps if fps > 0 else _UNSTATED_FPS, None)
+
+
+def _thinned(footage: Footage, fps: float | None) -> Footage:
+    if fps is None or fps >= footage.fps:
+        return footage
+
+    def frames() -> Iterator[Stamped]:
+        taken = None
+        for rgb, stamp_s in footage.frames:
+            if (slot := math.floor((stamp_s + 1e-3) * fps)) != taken:
+                taken = slot
+                yield rgb, stamp_s
+
+    return Footage(frames(), fps, footage.count and math.ceil(footage.count * fps / footage.fps))

@@ -1,0 +1,54 @@
+"""Finding and loading pretrained weights."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from transformers.utils import logging as transformers_logging
+
+from orvos_core.errors import OrvosError, first_line
+from orvos_core.model.runtime import Runtime
+
+_FILES = ["*.json", "*.safetensors"]
+
+
+@contextmanager
+def pretrained(name: str) -> Iterator[str]:
+    """The folder of a local or hub model. A failure to get or load it becomes one line."""
+    folder = str(Path(name).expanduser())
+    if not Path(folder).is_dir():
+        try:
+            folder = str(snapshot_download(name, allow_patterns=_FILES))
+        except Exception as error:
+            raise OrvosError(f"cannot download the model {name}: {first_line(error)}") from error
+    try:
+        with _quiet_transformers():
+            yield folder
+    except Exception as error:
+        raise OrvosError(f"cannot load the model {name}: {first_line(error)}") from error
+
+
+def load_network(architecture: Any, folder: str, runtime: Runtime, **options: Any) -> Any:
+    """Load safetensors weights for inference, refusing any that leave a layer random."""
+    network, report = architecture.from_pretrained(
+        folder, use_safetensors=True, output_loading_info=True, **options
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ValueError(f"it has no weights for {missing[0]} and {len(missing) - 1} more")
+    return network.to(runtime.device).eval().requires_grad_(False)
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    verbosity = transformers_logging.get_verbosity()
+    had_bars = transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if had_bars:
+            transformers_logging.enable_progress_bar()

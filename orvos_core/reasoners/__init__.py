@@ -1,0 +1,37 @@
+"""A reasoner says who the referent is on one frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from orvos_core.camera import Frame
+from orvos_core.geometry import Box
+
+StateT = TypeVar("StateT")
+
+
+@dataclass(frozen=True)
+class Referent:
+    box: Box
+    score: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    """No referents and nothing else means that nothing matches."""
+
+    referents: tuple[Referent, ...] = ()
+    unsupported: str = ""
+    """A condition of the query that this reasoner cannot evaluate, and why."""
+    undecided: bool = False
+    """One frame is not enough, as for motion; ask again on the next."""
+
+
+class Reasoner(Protocol[StateT]):
+    """Holds weights only. All that it remembers of a stream is in that stream's state."""
+
+    def start(self, query: str) -> StateT:
+        """A state with no history. Quick: it runs on the camera's thread."""
+
+    def decide(self, frame: Frame, state: StateT, interrupt: Callable[[], object], /) -> Answer:
+        """Calls `interrupt` between slow steps; it raises once the answer is not wanted."""

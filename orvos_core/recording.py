@@ -1,0 +1,61 @@
+"""Runs queries over footage and saves the masks, an overlay video and a line per result."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from orvos_core.errors import OrvosError
+from orvos_core.media.images import write_mask
+from orvos_core.media.overlay import VideoWriter, draw
+from orvos_core.media.sources import Stamped
+from orvos_core.result import Result
+from orvos_core.stream import Stream
+
+MASKS, OVERLAY, RESULTS = "masks", "overlay.mp4", "results.jsonl"
+
+
+def check_free(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise OrvosError(f"{out} is not a folder")
+    if any((out / name).exists() for name in (MASKS, OVERLAY, RESULTS)):
+        raise OrvosError(f"{out} already holds results; remove them or choose another --out")
+
+
+def record(
+    streams: Sequence[Stream], frames: Iterable[Stamped], fps: float, out: Path
+) -> Iterator[list[Result]]:
+    """Yield each frame's results once they are on disk. The streams are closed at the end."""
+    out.mkdir(parents=True, exist_ok=True)
+    camera = streams[0].new_camera()
+    with ExitStack() as stack:
+        for stream in streams:
+            stack.enter_context(stream)
+        lines = stack.enter_context((out / RESULTS).open("x", buffering=1, encoding="utf-8"))
+        video = stack.enter_context(closing(VideoWriter(out / OVERLAY, fps)))
+        for index, (rgb, stamp_s) in enumerate(frames):
+            frame = camera.observe(rgb, stamp_s)
+            results = [stream.process(frame) for stream in streams]
+            for number, result in enumerate(results):
+                write_mask(out / MASKS / str(number) / f"{index:05d}.png", result.mask)
+                print(json.dumps(_line(index, result)), file=lines)
+            video.write(draw(rgb, results), stamp_s)
+            yield results
+
+
+def _line(index: int, result: Result) -> dict[str, Any]:
+    return {
+        "frame": index,
+        "stamp_s": result.stamp_s,
+        "query": result.query,
+        "present": result.present,
+        "score": result.score,
+        "state": result.state,
+        "reason": result.reason,
+        "source": result.source,
+        "instances": [
+            {"id": i.id, "score": i.score, "box": i.box, "centroid": i.centroid, "area": i.area}
+            for i in result.instances
+        ],
+    }

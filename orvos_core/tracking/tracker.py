@@ -1,0 +1,96 @@
+"""One stream's targets: follows whom the reasoner named, and never chooses for itself."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from orvos_core.camera import Frame
+from orvos_core.geometry import Box, Mask
+from orvos_core.reasoners import Referent
+from orvos_core.result import Instance
+
+if TYPE_CHECKING:
+    from orvos_core.tracking.sam2 import Memory, Sam2
+
+_SAME_OBJECT_IOU = 0.3
+_SAME_OUTLINE_IOU = 0.75
+_TRAIL_STEPS = 1024
+_BURST_GROWTH = 6
+_BURST_MIN_SHARE = 0.3
+
+
+@dataclass(eq=False)
+class _Target:
+    id: int
+    score: float
+    memory: "Memory"
+    mask: Mask | None
+    """None while it is lost."""
+    share: float
+    """Of the frame, when it was last seen."""
+    trail: deque[tuple[float, Box]] = field(default_factory=lambda: deque(maxlen=_TRAIL_STEPS))
+
+    def mark(self, frame: Frame) -> None:
+        box = Box(0, 0, 0, 0) if self.mask is None else Box.around(self.mask)
+        self.trail.append((frame.time_s, box))
+
+    def box_at(self, time_s: float) -> Box:
+        return min(self.trail, key=lambda step: abs(step[0] - time_s))[1]
+
+
+class Tracker:
+    def __init__(self, sam: "Sam2", ids: Iterator[int]) -> None:
+        self._sam = sam
+        self._ids = ids
+        self._targets: list[_Target] = []
+
+    @property
+    def instances(self) -> tuple[Instance, ...]:
+        """The targets in view on the last frame, the best first."""
+        seen = [Instance(t.id, t.score, t.mask) for t in self._targets if t.mask is not None]
+        return tuple(sorted(seen, key=lambda instance: -instance.score))
+
+    def step(self, frame: Frame) -> bool:
+        """Follow every target to `frame`. True if that lost one."""
+        lost = False
+        for target in self._targets:
+            was_seen = target.mask is not None
+            self._follow(target, frame)
+            lost |= was_seen and target.mask is None
+        return lost
+
+    def adopt(self, referents: Sequence[Referent], answered: Frame, frame: Frame) -> None:
+        """Make `referents` the targets. They are from `answered`; the last step was `frame`."""
+        known, self._targets = self._targets, []
+        for referent in referents:
+            overlaps = {t: t.box_at(answered.time_s).iou(referent.box) for t in known}
+            same = max(overlaps, key=overlaps.__getitem__, default=None)
+            if same is None or overlaps[same] < _SAME_OBJECT_IOU:
+                target = self._start(next(self._ids), referent, answered, frame)
+            else:
+                known.remove(same)
+                fits = overlaps[same] >= _SAME_OUTLINE_IOU
+                target = same if fits else self._start(same.id, referent, answered, frame)
+            target.score = referent.score
+            self._targets.append(target)
+
+    def _start(self, id_: int, referent: Referent, answered: Frame, frame: Frame) -> _Target:
+        sighting, memory = self._sam.start(answered, referent.box)
+        share = float(sighting.mask.mean())
+        target = _Target(id_, referent.score, memory, sighting.mask if share else None, share)
+        target.mark(answered)
+        if frame is not answered:
+            self._follow(target, frame)
+        return target
+
+    def _follow(self, target: _Target, frame: Frame) -> None:
+        sighting = self._sam.follow(frame, target.memory)
+        share = float(sighting.mask.mean())
+        # A mask that floods the frame in one step has jumped to the background.
+        if 0 < share <= max(_BURST_MIN_SHARE, _BURST_GROWTH * target.share):
+            self._sam.remember(frame, sighting, target.memory)
+            target.mask, target.share = sighting.mask, share
+        else:
+            target.mask = None
+        target.mark(frame)

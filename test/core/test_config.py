@@ -1,0 +1,56 @@
+import pytest
+import torch
+
+from orvos_core import OrvosError, Segmenter
+from orvos_core.config import PROFILES, resolve_profile
+from orvos_core.model.runtime import Runtime
+
+TEXT = "# caf\u00e9\nbase: cpu\ntracker:\n  side_px: 384\nselect:\n"
+
+
+@pytest.mark.parametrize(
+    ("device", "has_cuda", "expected"),
+    [("auto", False, "cpu"), ("auto", True, "gpu"), ("cpu", True, "cpu"), ("cuda", False, "gpu")],
+)
+def test_auto_follows_the_device(device, has_cuda, expected):
+    assert resolve_profile("auto", device, has_cuda) == PROFILES[expected]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_changes_only_what_it_names(tmp_path, encoding):
+    path = tmp_path / "mine.yaml"
+    path.write_text(TEXT, encoding, newline="\r\n")
+    expected = PROFILES["cpu"].model_dump()
+    expected["tracker"]["side_px"] = 384
+    assert resolve_profile(path, "auto", has_cuda=True).model_dump() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("tracker: {side: 384}", "tracker.side"),
+        ("tracker: {side_px: 500}", "multiple of 32"),
+        ("base: tpu", "base must be"),
+        ("device: gpu", "unknown device"),
+        ("reason_period_s: 99", "must not exceed"),
+        ("base: cpu\nbase: gpu", "duplicate key"),
+        ("select: [", "line 1"),
+        ("- cpu", "name: value"),
+    ],
+)
+def test_a_bad_file_is_named_in_one_line(tmp_path, text, cause):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(OrvosError, match=cause) as error:
+        resolve_profile(tmp_path / "bad.yaml", "auto", has_cuda=False)
+    assert "\n" not in str(error.value)
+
+
+def test_a_missing_device_is_an_error():
+    with pytest.raises(OrvosError, match="cuda:63 was asked for"):
+        Segmenter.load("cpu", device="cuda:63")
+
+
+@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_precision_follows_the_instruction_set(monkeypatch, native, dtype):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    assert Runtime.choose("cpu", "auto").dtype == dtype

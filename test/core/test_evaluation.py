@@ -1,0 +1,124 @@
+import json
+import shutil
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from orvos_core import OrvosError
+from orvos_core.datasets.refer import ReferDataset, mask_path
+from orvos_core.evaluation.report import write_report
+from orvos_core.evaluation.run import predict
+from orvos_core.evaluation.scores import build_report, score_queries
+from orvos_core.media.images import write_mask
+from test.fakes import colour_segmenter, mask_of, scene
+
+IMAGES = [scene(red=(9, 9, 40, 40), green=(60, 60, 90, 90)), scene(red=(9, 9, 40, 40))]
+EXPRESSIONS = {"0": {"exp": "red", "category": "<b>"}, "1": {"exp": "green", "obj_id": "2"}}
+
+
+def write_meta(root, names=("a", "b"), expressions=EXPRESSIONS):
+    videos = {name: {"frames": ["0", "1"], "expressions": expressions} for name in names}
+    (root / "meta_expressions.json").write_text(json.dumps({"videos": videos}), "utf-8-sig")
+
+
+@pytest.fixture
+def root(tmp_path):
+    """Expression 0 has its own masks; expression 1 is object 2 of a palette image."""
+    root = tmp_path / "set"
+    for name in "ab":
+        (root / "JPEGImages" / name).mkdir(parents=True)
+        for i, rgb in enumerate(IMAGES):
+            PIL.Image.fromarray(rgb).save(root / "JPEGImages" / name / f"{i}.jpg", "PNG")
+            write_mask(mask_path(root, name, "0", str(i)), mask_of(rgb, "red"))
+            labels = PIL.Image.fromarray(
+                (mask_of(rgb, "red") + 2 * mask_of(rgb, "green")).astype(np.uint8)
+            )
+            labels.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+            labels.save(root / "Annotations" / name / f"{i}.png")
+    write_meta(root)
+    return root
+
+
+def report_of(root, out):
+    return build_report(list(score_queries(ReferDataset.open(root), out)))
+
+
+def test_both_layouts_score_one_when_right(root, tmp_path):
+    list(predict(colour_segmenter(), ReferDataset.open(root), tmp_path / "out"))
+    overall = report_of(root, tmp_path / "out")["overall"]
+    assert overall["target_frames"] == {"frames": 6, "J": 1, "F": 1, "J&F": 1}
+    assert overall["empty_frames"] == {"frames": 2, "left_empty": 1}
+
+
+def test_frames_are_averaged_before_queries_and_target_frames_stand_apart(root, tmp_path):
+    for name in "ab":
+        for i, rgb in enumerate(IMAGES):
+            write_mask(mask_path(tmp_path, name, "0", str(i)), mask_of(rgb, "red"))
+            write_mask(mask_path(tmp_path, name, "1", str(i)), np.zeros((120, 160), bool))
+    report = report_of(root, tmp_path)
+    assert report["overall"]["all_frames"]["J&F"] == 0.75
+    assert report["overall"]["target_frames"]["J&F"] == 0.5
+    assert report["categories"]["<b>"]["empty_frames"]["left_empty"] is None
+    write_report(report | {"dataset": "<i>"}, tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "&lt;b&gt;" in page
+    assert "<b>" not in page
+    assert "<i>" not in page
+
+
+def test_a_killed_run_resumes_at_the_unfinished_clip(root, tmp_path):
+    dataset, out = ReferDataset.open(root), tmp_path / "out"
+    run = predict(colour_segmenter(), dataset, out)
+    for _ in range(3):
+        next(run)
+    again = colour_segmenter()
+    assert len(list(predict(again, dataset, out))) == 4
+    assert len(again.parts.reasoner.states) == 2
+    assert report_of(root, out)["overall"]["all_frames"]["J&F"] == 1
+
+
+def test_a_changed_query_is_run_again(root, tmp_path):
+    list(predict(colour_segmenter(), ReferDataset.open(root), tmp_path / "out"))
+    write_meta(root, expressions={"0": {"exp": "green"}})
+    list(predict(colour_segmenter(), ReferDataset.open(root), tmp_path / "out"))
+    assert report_of(root, tmp_path / "out")["overall"]["all_frames"]["J"] == 0
+
+
+def test_other_masks_are_never_overwritten(root, tmp_path):
+    dataset = ReferDataset.open(root)
+    with pytest.raises(OrvosError, match="did not write"):
+        next(predict(colour_segmenter(), dataset, root))
+    list(predict(colour_segmenter(), dataset, tmp_path / "out"))
+    with pytest.raises(OrvosError, match="other model settings"):
+        next(predict(colour_segmenter(reason_period_s=1), dataset, tmp_path / "out"))
+
+
+def test_a_model_failure_is_not_scored_as_absent(root, tmp_path):
+    segmenter = colour_segmenter()
+    segmenter.parts.reasoner.error = RuntimeError("broke")
+    with pytest.raises(OrvosError, match="a/0: RuntimeError: broke"):
+        list(predict(segmenter, ReferDataset.open(root), tmp_path / "out"))
+
+
+def test_a_missing_or_misshapen_prediction_is_named(root, tmp_path):
+    with pytest.raises(OrvosError, match=r"a/0/0\.png: No such file"):
+        report_of(root, tmp_path)
+    write_mask(mask_path(tmp_path, "a", "0", "0"), np.zeros((2, 3), bool))
+    with pytest.raises(OrvosError, match="is 3x2, but its label is 160x120"):
+        report_of(root, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda root: write_meta(root, names=["../a"]), "cannot be a file name"),
+        (lambda root: write_meta(root, expressions={"0": {"exp": " "}}), "expression is empty"),
+        (lambda root: (root / "meta_expressions.json").write_text("{"), "not valid JSON"),
+        (lambda root: shutil.rmtree(root / "JPEGImages" / "b"), r"b/0\.jpg is named"),
+    ],
+)
+def test_a_broken_dataset_is_named(root, damage, cause):
+    damage(root)
+    with pytest.raises(OrvosError, match=cause):
+        ReferDataset.open(root)

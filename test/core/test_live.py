@@ -1,0 +1,139 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from orvos_core import Source, State
+from orvos_core.geometry import mask_iou
+from test.fakes import colour_segmenter, mask_of, scene, wait_for
+
+BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
+
+
+class Rig:
+    """A live stream whose stamps advance by 1/30 s a frame, whatever the wall clock does."""
+
+    def __init__(self, **profile):
+        segmenter = colour_segmenter(**profile)
+        self.reasoner, self.sam = segmenter.parts.reasoner, segmenter.parts.sam
+        self.stream = segmenter.stream("red", "live")
+        self.stamps = itertools.count(100, 1 / 30)
+        self.results = []
+
+    def step(self, rgb=BOTH):
+        self.results.append(self.stream.step(rgb, next(self.stamps)))
+        return self.results[-1]
+
+    def until(self, state, rgb=BOTH):
+        wait_for(lambda: self.step(rgb).state is state)
+        return self.results[-1]
+
+    def hold(self, model, rgb=BOTH):
+        """Step until `model` is stuck in a call."""
+        model.open.clear()
+        calls = len(model.stamps)
+        wait_for(lambda: self.step(rgb) and len(model.stamps) > calls)
+
+
+@pytest.fixture
+def rig(request):
+    rig = Rig(**getattr(request, "param", {}))
+    yield rig
+    rig.reasoner.open.set()
+    rig.sam.open.set()
+    rig.stream.close()
+
+
+def test_no_frame_waits_for_the_models_and_they_skip_to_the_newest(rig):
+    rig.hold(rig.reasoner)
+    held = [rig.step() for _ in range(50)]
+    assert {result.state for result in held} == {State.SEARCHING}
+    rig.reasoner.open.set()
+    result = rig.until(State.PRESENT)
+    assert result.source is Source.CARRIED
+    assert 0 < result.tracked_age < result.reasoned_age
+    assert rig.reasoner.stamps[1] > held[-1].stamp_s
+
+
+def test_a_late_answer_is_brought_to_the_newest_frame(rig):
+    wide = scene((480, 120), red=(110, 40, 150, 80))
+    views = [wide[:, x : x + 160] for x in range(0, 81, 2)]
+    rig.hold(rig.reasoner, views[0])
+    for view in views[:20]:
+        rig.step(view)
+    rig.sam.open.clear()
+    rig.reasoner.open.set()
+    rig.hold(rig.sam, views[20])
+    for view in views[20:]:
+        rig.step(view)
+    rig.sam.open.set()
+    assert mask_iou(rig.until(State.PRESENT, views[-1]).mask, mask_of(views[-1], "red")) > 0.7
+
+
+def test_an_answer_to_an_old_query_is_never_shown(rig):
+    rig.until(State.PRESENT)
+    rig.hold(rig.reasoner)
+    rig.stream.set_query("green")
+    rig.results.clear()
+    assert rig.step().state is State.SEARCHING
+    rig.reasoner.open.set()
+    assert np.array_equal(rig.until(State.PRESENT).mask, mask_of(BOTH, "green"))
+    assert all(
+        r.query == "green" and not (r.mask & mask_of(BOTH, "red")).any() for r in rig.results
+    )
+
+
+@pytest.mark.parametrize("event", ["rewind", "reset", "cut"])
+def test_a_pending_answer_does_not_outlive_its_history(rig, event):
+    rig.hold(rig.reasoner)
+    after = np.zeros_like(BOTH) if event == "cut" else scene()
+    if event == "rewind":
+        rig.stamps = itertools.count(10, 1 / 30)
+    elif event == "reset":
+        rig.stream.reset()
+    rig.step(after)
+    rig.reasoner.open.set()
+    assert rig.until(State.ABSENT, after).query == "red"
+    assert rig.sam.stamps == []
+    assert len(rig.reasoner.states) == (1 if event == "cut" else 2)
+
+
+def test_each_mask_has_its_own_frames_size_with_an_answer_pending(rig):
+    for width, height in [(640, 480), (1280, 720), (481, 641)]:
+        rgb = scene((width, height), red=(width // 2, height // 2, width - 50, height - 50))
+        pending = rig.step(rgb)
+        assert (pending.state, pending.mask.shape) == (State.SEARCHING, (height, width))
+        rig.reasoner.open.set()
+        assert np.array_equal(rig.until(State.PRESENT, rgb).mask, mask_of(rgb, "red"))
+        rig.hold(rig.reasoner, rgb)
+
+
+@pytest.mark.parametrize("rig", [{"max_reasoned_age_s": 2, "max_tracked_age_s": 1}], indirect=True)
+@pytest.mark.parametrize(("model", "name"), [("reasoner", "reasoner"), ("sam", "tracker")])
+def test_old_evidence_is_stale_and_shows_no_mask(rig, model, name):
+    rig.until(State.PRESENT)
+    rig.hold(getattr(rig, model))
+    stale = rig.until(State.STALE)
+    assert name in stale.reason
+    assert not stale.present
+    assert not stale.mask.any()
+    getattr(rig, model).open.set()
+    rig.until(State.PRESENT)
+
+
+@pytest.mark.parametrize("rig", [{"max_tracked_age_s": 0.2}], indirect=True)
+def test_zero_stamps_work_and_still_age(rig):
+    rig.stamps = itertools.repeat(0.0)
+    rig.until(State.PRESENT)
+    rig.hold(rig.sam)
+    assert rig.until(State.STALE).tracked_age > 0.2
+
+
+@pytest.mark.parametrize("model", ["reasoner", "sam"])
+def test_a_failing_model_gives_error_and_then_recovers(rig, model):
+    rig.until(State.PRESENT)
+    getattr(rig, model).error = RuntimeError("out of memory")
+    assert "out of memory" in rig.until(State.ERROR).reason
+    assert {rig.step().state for _ in range(10)} == {State.ERROR}
+    getattr(rig, model).error = None
+    rig.until(State.PRESENT)

@@ -1,0 +1,58 @@
+from contextlib import closing
+
+import av
+import numpy as np
+import PIL.Image
+import pytest
+
+from orvos_core import OrvosError
+from orvos_core.media.overlay import VideoWriter
+from orvos_core.media.sources import open_footage
+
+
+def write_video(path, stamps, size=(48, 64), fps=10):
+    with closing(VideoWriter(path, fps)) as video:
+        for stamp_s in stamps:
+            video.write(np.full((*size, 3), (255, 0, 0), np.uint8), stamp_s)
+    return str(path)
+
+
+def test_a_folder_is_read_in_human_order_without_strays(tmp_path):
+    for name, level in [("f10.png", 3), ("f2.PNG", 2), ("f1.bmp", 1)]:
+        PIL.Image.new("L", (4, 4), level).save(tmp_path / name)
+    (tmp_path / "notes.txt").write_text("stray")
+    (tmp_path / "._f1.png").write_text("stray")
+    frames = open_footage(str(tmp_path), 2).frames
+    assert [(rgb[0, 0].tolist(), t) for rgb, t in frames] == [
+        ([1] * 3, 0),
+        ([2] * 3, 0.5),
+        ([3] * 3, 1),
+    ]
+
+
+def test_a_video_keeps_uneven_stamps_and_its_colours(tmp_path):
+    stamps = [0, 0.1, 0.15, 0.7]
+    frames = list(open_footage(write_video(tmp_path / "a.mp4", stamps, (47, 63))).frames)
+    assert [t for _, t in frames] == pytest.approx(stamps)
+    assert frames[0][0][9, 9] == pytest.approx([255, 0, 0], abs=5)
+
+
+def test_fps_thins_by_stamp(tmp_path):
+    footage = open_footage(write_video(tmp_path / "a.mp4", [i / 10 for i in range(11)]), 2)
+    assert [t for _, t in footage.frames] == pytest.approx([0, 0.5, 1])
+
+
+def test_a_rotated_photo_is_read_upright(tmp_path):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    PIL.Image.new("RGB", (40, 20)).save(tmp_path / "a.jpg", exif=exif)
+    assert next(open_footage(str(tmp_path / "a.jpg")).frames)[0].shape == (40, 20, 3)
+
+
+def test_a_sound_file_is_not_a_video(tmp_path):
+    with av.open(tmp_path / "a.wav", "w") as container:
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), layout="mono")
+        frame.rate = 8000
+        container.mux(container.add_stream("pcm_s16le", rate=8000).encode(frame))
+    with pytest.raises(OrvosError, match="has no frames"):
+        open_footage(str(tmp_path / "a.wav"))

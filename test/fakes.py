@@ -1,0 +1,92 @@
+"""Stand-ins for the networks, to force timing and faults. They see pure colours as objects."""
+
+import threading
+import time
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+from orvos_core import Segmenter
+from orvos_core.config import Profile
+from orvos_core.geometry import Box
+from orvos_core.reasoners import Answer, Referent
+from orvos_core.stream import Parts
+
+COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0)}
+
+
+def scene(size=(160, 120), seed=0, **boxes):
+    """A grey textured image with a rectangle for each colour: scene(red=(x0, y0, x1, y1))."""
+    coarse = np.random.default_rng(seed).integers(30, 220, (36, 48), np.uint8)
+    rgb = np.repeat(cv2.resize(coarse, size)[..., None], 3, axis=2)
+    for name, box in boxes.items():
+        rgb[Box(*box).slices] = COLOURS[name]
+    return rgb
+
+
+def mask_of(rgb, name):
+    return (rgb == COLOURS[name]).all(axis=2)
+
+
+def wait_for(condition, timeout_s=20):
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition did not come true in time"
+        time.sleep(0.005)
+    return value
+
+
+class Gate:
+    """Lets a test hold a model mid-call, slow it, or make it fail."""
+
+    def __init__(self):
+        self.open = threading.Event()
+        self.open.set()
+        self.delay_s = 0
+        self.error = None
+        self.stamps = []
+
+    def enter(self, frame):
+        self.stamps.append(frame.stamp_s)
+        assert self.open.wait(30)
+        time.sleep(self.delay_s)
+        if self.error:
+            raise self.error
+
+
+class ColourReasoner(Gate):
+    def __init__(self):
+        super().__init__()
+        self.states = []
+
+    def start(self, query):
+        self.states.append(SimpleNamespace(query=query, stamps=[]))
+        return self.states[-1]
+
+    def decide(self, frame, state, interrupt):
+        self.enter(frame)
+        state.stamps.append(frame.stamp_s)
+        if state.query not in COLOURS:
+            return Answer(unsupported="not a colour")
+        mask = mask_of(frame.rgb, state.query)
+        return Answer((Referent(Box.around(mask), 0.9),) if mask.any() else ())
+
+
+class ColourSam(Gate):
+    def start(self, frame, box):
+        x, y = map(int, box.centre)
+        memory = SimpleNamespace(colour=frame.rgb[y, x], stamps=[frame.stamp_s])
+        return self.follow(frame, memory), memory
+
+    def follow(self, frame, memory):
+        self.enter(frame)
+        self.memory = memory
+        return SimpleNamespace(mask=(frame.rgb == memory.colour).all(axis=2))
+
+    def remember(self, frame, sighting, memory):
+        memory.stamps.append(frame.stamp_s)
+
+
+def colour_segmenter(**profile):
+    return Segmenter(Parts(Profile(**profile), ColourReasoner(), ColourSam()), "fake")

@@ -1,0 +1,120 @@
+"""The `orvos` command as a process, with the real models."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from orvos_core.media.sources import open_footage
+from test.photos import CAT, CUP
+
+
+@pytest.fixture
+def orvos(tmp_path):
+    (tmp_path / "frames").mkdir()
+    for i, rgb in enumerate([CUP, CAT]):
+        PIL.Image.fromarray(rgb[:, :231]).save(tmp_path / "frames" / f"{i}.png")
+
+    def run(*arguments, **env):
+        command = [sys.executable, "-m", "orvos_core.cli", *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=tmp_path, env=os.environ | env, capture_output=True, text=True, timeout=300
+        )
+
+    return run
+
+
+def assert_one_line(done, cause):
+    assert done.returncode == 2, done.stderr
+    (line,) = done.stderr.splitlines()
+    assert cause in line
+
+
+def test_segment_writes_masks_lines_and_an_overlay(orvos, tmp_path):
+    done = orvos(
+        "segment",
+        "frames",
+        "--query",
+        "the cat",
+        "--query",
+        "the cup",
+        "--out",
+        "o",
+        "--model",
+        "cpu",
+    )
+    assert done.returncode == 0, done.stderr
+    lines = [json.loads(line) for line in (tmp_path / "o/results.jsonl").read_text().splitlines()]
+    assert [(line["frame"], line["query"], line["state"]) for line in lines] == [
+        (0, "the cat", "ABSENT"),
+        (0, "the cup", "PRESENT"),
+        (1, "the cat", "PRESENT"),
+        (1, "the cup", "ABSENT"),
+    ]
+    assert " ".join(lines[1]) == "frame stamp_s query present score state reason source instances"
+    mask = np.asarray(PIL.Image.open(tmp_path / "o/masks/1/00000.png"))
+    assert (mask.shape, set(np.unique(mask))) == ((240, 231), {0, 255})
+    assert np.count_nonzero(mask) == lines[1]["instances"][0]["area"]
+    assert len(list(open_footage(str(tmp_path / "o/overlay.mp4")).frames)) == 2
+    assert_one_line(orvos("segment", "frames", "--query", "x", "--out", "o"), "already holds")
+
+
+def test_eval_runs_a_clip_and_rescoring_agrees(orvos, data, tmp_path):
+    meta = json.loads((data / "davis/meta_expressions.json").read_text())
+    meta["videos"] = {"cows": meta["videos"]["cows"] | {"frames": ["00000", "00001"]}}
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/meta_expressions.json").write_text(json.dumps(meta))
+    for folder in ("JPEGImages", "Annotations"):
+        (tmp_path / "set" / folder).symlink_to(data / "davis" / folder)
+    assert orvos("eval", "set", "--out", "a", "--model", "cpu").returncode == 0
+    assert (
+        orvos("eval", "set", "--out", "b", "--predictions", "a", "--videos", "cows").returncode == 0
+    )
+    first, second = (json.loads((tmp_path / out / "report.json").read_text()) for out in "ab")
+    assert first == second
+    assert first["overall"]["target_frames"]["J&F"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["segment", "nope.mp4", "--query", "cat"], "no such file or folder: nope.mp4"),
+        (["segment", "junk.mp4", "--query", "cat"], "junk.mp4 is not a readable video"),
+        (["segment", "junk.png", "--query", "cat"], "junk.png is not a readable image"),
+        (["segment", "frames", "--query", " "], "the query is empty"),
+        (["segment", "frames"], "--query"),
+        (["segment", "frames", "--query", "cat", "--fps", "0"], "above 0"),
+        (["segment", "frames", "--query", "cat", "--model", "tpu"], "'tpu' is not"),
+        (["eval", "frames"], "has no meta_expressions.json"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(orvos, tmp_path, arguments, cause):
+    for name in ("junk.mp4", "junk.png"):
+        (tmp_path / name).write_text("junk")
+    assert_one_line(orvos(*arguments, "--out", "o"), cause)
+    assert not (tmp_path / "o").exists()
+
+
+def test_a_failed_download_gets_one_line(orvos, tmp_path):
+    class Refuse(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Refuse) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{hub.server_port}"
+        done = orvos(
+            "demo",
+            HF_ENDPOINT=endpoint,
+            HF_HOME=str(tmp_path),
+            HF_HUB_CACHE=str(tmp_path),
+            HF_HUB_OFFLINE="0",
+        )
+        hub.shutdown()
+    assert_one_line(done, "cannot download the model facebook/detr-resnet-50")
