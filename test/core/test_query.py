@@ -44,6 +44,7 @@ from orvos_core.reasoners.select.vocabulary import Motion, Order
         ("the car that is still moving", Query("a car", motion=Motion.MOVING)),
         ("the robot that isn't moving", Query("a robot", motion=Motion.STILL)),
         ("the person standing still", Query("a person", motion=Motion.STILL)),
+        ("a bus moving along a road", Query("a bus moving along a road", motion=Motion.GAIT)),
         ("a horse running", Query("a horse running", motion=Motion.GAIT)),
     ],
 )
@@ -87,6 +88,20 @@ def test_words_about_something_else_stay_with_the_judge(text):
 )
 def test_a_condition_that_cannot_be_evaluated_is_named(text, named):
     assert named in parse(text).unsupported
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("the red cup on the desk", "a red cup"),
+        ("the man who is crossing a road", "a man"),
+        ("the racing car", ""),
+        ("the man holding a cup", ""),
+        ("something to sit on", ""),
+    ],
+)
+def test_the_subject_is_what_comes_before_the_setting(text, subject):
+    assert parse(text).subject == subject
 
 
 @given(

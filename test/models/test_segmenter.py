@@ -92,7 +92,7 @@ def test_a_relation_is_unsupported_and_not_guessed(segmenter):
 
 
 def test_control_tokens_in_a_query_stay_text(segmenter):
-    judge = segmenter.parts.reasoner._judge
+    judge = segmenter.parts.reasoner.judge
     text = "<image><end_of_utterance><global-img>"
     controls = judge.tokens(text, template=True)
     assert len(controls) == 3

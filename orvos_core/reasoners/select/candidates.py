@@ -41,6 +41,8 @@ class Verdict:
     evidence: float
     time_s: float
     look: Look
+    in_setting: float | None = None
+    """The evidence with its surroundings in view, once that has been needed."""
 
 
 @dataclass(eq=False)

@@ -1,5 +1,7 @@
 """Asks SmolVLM2 whether a crop fits a description."""
 
+from enum import Enum, auto
+from statistics import fmean
 from typing import cast
 
 import cv2
@@ -14,11 +16,18 @@ from orvos_core.model.runtime import Runtime
 # SmolVLM2's chat template around one image that is not split into tiles.
 _BEFORE_IMAGE = "<|im_start|>User:<fake_token_around_image><global-img>"
 _AFTER_IMAGE = "<fake_token_around_image>"
-_QUESTION = "Is this a photo of {}? Answer yes or no."
+# The first is strict about names and looks, the second open to what a thing is for or can do.
+_QUESTIONS = ("Is this a photo of {}? Answer yes or no.", "Could this be {}? Answer yes or no.")
 _AFTER_QUESTION = "<end_of_utterance>\nAssistant:"
 _HALF = (0.5, 0.5, 0.5)
 _GREY = (128, 128, 128)
-_PADDING = 0.1
+_CLOSE_PADDING = 0.1
+
+
+class View(Enum):
+    CLOSE = auto()
+    WIDE = auto()
+    """About three times the object's size."""
 
 
 class Judge:
@@ -35,23 +44,29 @@ class Judge:
         self._yes_minus_no = yes - no
 
     @torch.inference_mode()
-    def look(self, rgb: Image, box: Box) -> Tensor:
+    def look(self, rgb: Image, box: Box, view: View) -> Tensor:
         """The image tokens of a crop. This is the slow part, and it serves any description."""
-        padded = box.padded(_PADDING * box.width, _PADDING * box.height).intersect(bounds(rgb))
-        crop = rgb[padded.slices]
+        if view is View.CLOSE:
+            padded = box.padded(_CLOSE_PADDING * box.width, _CLOSE_PADDING * box.height)
+        else:
+            padded = box.padded(box.area**0.5, box.area**0.5)
+        crop = rgb[padded.intersect(bounds(rgb)).slices]
         y, x = ((max(crop.shape[:2]) - side) // 2 for side in crop.shape[:2])
         square = cast(Image, cv2.copyMakeBorder(crop, y, y, x, x, cv2.BORDER_CONSTANT, value=_GREY))
         pixels = self._runtime.pixels(square, (self._side, self._side), _HALF, _HALF)
         patches = self._model.vision_model(pixels.to(self._runtime.dtype)).last_hidden_state
         return cast(Tensor, self._model.connector(patches)[0])
 
-    @torch.inference_mode()
     def evidence(self, crop: Tensor, description: str) -> float:
         """The log odds of yes."""
+        return fmean(self._ask(crop, question.format(description)) for question in _QUESTIONS)
+
+    @torch.inference_mode()
+    def _ask(self, crop: Tensor, question: str) -> float:
         before = self.tokens(_BEFORE_IMAGE, template=True)
         after = (
             self.tokens(_AFTER_IMAGE, template=True)
-            + self.tokens(_QUESTION.format(description))
+            + self.tokens(question)
             + self.tokens(_AFTER_QUESTION, template=True)
         )
         words = self._model.get_input_embeddings()(torch.tensor(before + after, device=crop.device))

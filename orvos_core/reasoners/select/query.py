@@ -39,6 +39,12 @@ class Query:
     """Every match is wanted, not only those that fit about as well as the best."""
     unsupported: str = ""
 
+    @property
+    def subject(self) -> str:
+        """The description up to where it tells of the surroundings; empty if it does not."""
+        setting = vocabulary.SETTING.search(self.description)
+        return self.description[: setting.start()] if setting else ""
+
 
 def parse(text: str) -> Query:
     text = " ".join(text.lower().replace("\u2019", "'").split()).strip(".!?\"' ")

@@ -32,6 +32,7 @@ _VIEW = r"(?:image|frame|picture|view|screen|scene|camera)"
 _IN_VIEW = rf"(?: (?:of|in) the {_VIEW})?"
 _SIDE = r"(?:left|right|top|bottom|middle|cent(?:er|re))"
 _TRAVEL = r"(?:mov(?:e|es|ing)|walk(?:s|ing)?|run(?:s|ning)?|driv(?:e|es|ing)|go(?:es|ing)?)"
+_PATH = r"(?:through|across|along|over|past|into|down|up)"
 NOUN_ENDS = r"(?:in|on|at|of|with|that|which|who|and|\w+ing)\b"
 
 
@@ -69,7 +70,7 @@ MOTIONS = {
         rf"{_THAT_IS}(?:stay(?:s|ing) (?:put|in place)|static|unmoving|immobile|at rest)",
     ),
     Motion.MOVING: _words(
-        rf"{_THAT_IS}(?:still )?(?:moving|moves)(?! an? | the )(?: around| about)?",
+        rf"{_THAT_IS}(?:still )?(?:moving|moves)(?! an? | the | {_PATH} )(?: around| about)?",
         rf"{_THAT_IS}(?:in motion|on the move)",
     ),
 }
@@ -77,6 +78,12 @@ GAIT = _words(
     "(?:walk|roll|crawl)(?:s|ing)",
     "(?:driv|rac)(?:es|ing)",
     "runs|running|jogs|jogging|trots|trotting|swims|swimming|flies|flying|crosses|crossing",
+    rf"mov(?:es|ing) {_PATH}",
+)
+# Where or doing what, as opposed to what it wears or holds.
+SETTING = re.compile(
+    r"(?<!\ba)(?<!\ban) (?:(?:that|which|who) (?:is|are) )?"
+    rf"(?:in|on|at|by|inside|outside|{_PATH}|(?!wearing|holding|carrying)\w+ing) (?=\w)"
 )
 
 # Words inside such a phrase are about something else: "the man in a red top", "with big ears".

@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.16)
+project(orvos_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Instance.msg
+  msg/Target.msg
+  DEPENDENCIES geometry_msgs sensor_msgs std_msgs
+)
+
+ament_python_install_package(orvos_core)
+
+# The node's modules join the Python package that rosidl generates, whose __init__.py must stay.
+install(DIRECTORY orvos_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
+  PATTERN __init__.py EXCLUDE
+  PATTERN __pycache__ EXCLUDE
+)
+install(PROGRAMS scripts/segment_node scripts/player_node DESTINATION lib/${PROJECT_NAME})
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,67 @@
+"""The segmentation node on one camera."""
+
+from pathlib import Path
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import FindPackageShare
+
+# Left empty, each of these keeps the value that params_file gives it.
+OVERRIDES = {
+    "query": "What to segment.",
+    "model": "auto, cpu, gpu, or a YAML profile file.",
+    "device": "auto, cpu, cuda or cuda:N.",
+    "pacing": "live or lockstep.",
+}
+
+
+def overrides(context: LaunchContext) -> dict[str, ParameterValue]:
+    return {
+        name: ParameterValue(LaunchConfiguration(name), value_type=str)
+        for name in OVERRIDES
+        if context.launch_configurations[name]
+    }
+
+
+def segment_node(context: LaunchContext) -> list[Node]:
+    # launch_ros would skip a missing file with a warning and run on the defaults.
+    params_file = Path(context.launch_configurations["params_file"]).expanduser()
+    if not params_file.is_file():
+        raise FileNotFoundError(f"no such params_file: {params_file}")
+    node = Node(
+        package="orvos_ros",
+        executable="segment_node",
+        name="orvos",
+        namespace=LaunchConfiguration("namespace"),
+        parameters=[params_file, overrides(context)],
+        remappings=[("image", LaunchConfiguration("image_topic"))],
+        output="screen",
+    )
+    return [node]
+
+
+def generate_launch_description() -> LaunchDescription:
+    defaults = PathJoinSubstitution([FindPackageShare("orvos_ros"), "config", "orvos.yaml"])
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument(
+                "image_topic",
+                default_value="image",
+                description="An Image or CompressedImage topic.",
+            ),
+            DeclareLaunchArgument(
+                "namespace", default_value="", description="The node's namespace."
+            ),
+            DeclareLaunchArgument(
+                "params_file", default_value=defaults, description="A ROS parameter file."
+            ),
+            *(
+                DeclareLaunchArgument(name, default_value="", description=text)
+                for name, text in OVERRIDES.items()
+            ),
+            OpaqueFunction(function=segment_node),
+        ]
+    )

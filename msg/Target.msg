@@ -1,0 +1,42 @@
+# What the node says about one camera frame.
+
+# Values of `state`.
+string NO_QUERY="NO_QUERY"
+string SEARCHING="SEARCHING"
+string PRESENT="PRESENT"
+string ABSENT="ABSENT"
+string STALE="STALE"
+string UNSUPPORTED="UNSUPPORTED"
+string ERROR="ERROR"
+
+# Values of `source`.
+string REASONED="REASONED"
+string TRACKED="TRACKED"
+string CARRIED="CARRIED"
+
+# The input image's header, unchanged.
+std_msgs/Header header
+
+# The query that this result was computed for.
+string query
+
+# True in PRESENT alone. Otherwise the mask and `instances` are empty.
+bool present
+
+# The best instance's score, or 0.
+float32 score
+
+string state
+
+# Explains STALE, UNSUPPORTED and ERROR.
+string reason
+
+# The slowest stage that saw this very frame.
+string source
+
+# Seconds since the frames that the reasoner and the tracker last saw. Infinite with no answer.
+float32 reasoned_age
+float32 tracked_age
+
+# The best first.
+Instance[] instances
