@@ -16,7 +16,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 "video", default_value="", description="A video file. Empty plays the demo scene."
             ),
-            DeclareLaunchArgument("query", default_value="the cat", description="What to segment."),
+            DeclareLaunchArgument("query", default_value="the cup", description="What to segment."),
             IncludeLaunchDescription(
                 PythonLaunchDescriptionSource(str(Path(__file__).with_name("segment.launch.py")))
             ),

@@ -29,9 +29,11 @@ class Segmenter:
 
         profile = resolve_profile(model, device, torch.cuda.is_available())
         runtime = Runtime.choose(profile.device, profile.precision)
-        select = profile.select
-        reasoner = SelectReasoner(select, Detector(select, runtime), Judge(select.judge, runtime))
-        return cls(Parts(profile, reasoner, Sam2(profile.tracker, runtime)), str(runtime))
+        detector = Detector(profile.select, runtime)
+        judge = Judge(profile.select.judge, runtime)
+        sam = Sam2(profile.tracker, runtime)
+        reasoner = SelectReasoner(profile.select, detector, judge, sam.outline)
+        return cls(Parts(profile, reasoner, sam), str(runtime))
 
     @property
     def profile(self) -> Profile:

@@ -44,7 +44,7 @@ class ImageInput:
             return ""
         publishers = [
             f"{info.node_namespace.rstrip('/')}/{info.node_name} ({info.topic_type})"
-            for info in self._node.get_publishers_info_by_topic(self.topic)
+            for info in self._node.get_publishers_info_by_topic(self._name)
         ]
         text = f"no image on {self.topic} for {silent_s:.0f} s; "
         text += f"publishers: {', '.join(publishers) or 'none'}"
@@ -62,7 +62,7 @@ class ImageInput:
 
     def _poll(self) -> None:
         cameras = [
-            i for i in self._node.get_publishers_info_by_topic(self.topic) if i.topic_type in _TYPES
+            i for i in self._node.get_publishers_info_by_topic(self._name) if i.topic_type in _TYPES
         ]
         if cameras:
             reliable = all(i.qos_profile.reliability == ReliabilityPolicy.RELIABLE for i in cameras)

@@ -13,7 +13,7 @@ from orvos_ros.parameters import PlayerParameters, declare
 from orvos_ros.process import run
 
 # On a small CPU a live answer takes seconds, so the camera pans slowly enough to watch one come.
-_DEMO_SLOWDOWN = 12
+_DEMO_SLOWDOWN = 20
 _DEMO_FPS = 15
 
 

@@ -20,7 +20,7 @@ def command(
     model: Model = "auto",
     device: Device = "auto",
 ) -> None:
-    """Follow a cat that enters and leaves a panning view, with the real models."""
+    """Follow a cup that enters and leaves a panning view, with the real models."""
     if out is None:
         names = (f"orvos-demo-{n}" if n > 1 else "orvos-demo" for n in itertools.count(1))
         out = next(path for path in map(Path, names) if not path.exists())

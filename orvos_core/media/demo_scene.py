@@ -8,15 +8,15 @@ from skimage import data
 
 from orvos_core.media.sources import Footage, Stamped
 
-QUERY = "the cat"
+QUERY = "the cup"
 _WIDTH, _HEIGHT = 480, 320
-# (seconds, place): a place counts photos from the left. The camera rests on the cat.
-_PATH = ((0, 0), (0.25, 0), (2.25, 1), (3, 1), (5, 2), (5.25, 2))
+# (seconds, place): a place counts photos from the left. The camera rests on the cup.
+_PATH = ((0, 0), (1.5, 1), (2, 1), (3.5, 2))
 
 
-def demo_footage(fps: float = 6.0, slowdown: float = 1.0) -> Footage:
-    """The cat enters, stays and leaves, between a cup of coffee and a motorcycle."""
-    photos = data.coffee(), data.chelsea(), data.stereo_motorcycle()[0]
+def demo_footage(fps: float = 8.0, slowdown: float = 1.0) -> Footage:
+    """The cup enters, stays and leaves, between a cat and a rocket."""
+    photos = data.chelsea(), data.coffee(), data.rocket()
     wall = np.hstack(
         [cv2.resize(p, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA) for p in photos]
     )

@@ -1,11 +1,12 @@
 """Finding and loading pretrained weights."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
 from transformers.utils import logging as transformers_logging
 
 from orvos_core.errors import OrvosError, first_line
@@ -20,7 +21,7 @@ def pretrained(name: str) -> Iterator[str]:
     folder = str(Path(name).expanduser())
     if not Path(folder).is_dir():
         try:
-            folder = str(snapshot_download(name, allow_patterns=_FILES))
+            folder = _snapshot(name)
         except Exception as error:
             raise OrvosError(f"cannot download the model {name}: {first_line(error)}") from error
     try:
@@ -38,6 +39,15 @@ def load_network(architecture: Any, folder: str, runtime: Runtime, **options: An
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"it has no weights for {missing[0]} and {len(missing) - 1} more")
     return network.to(runtime.device).eval().requires_grad_(False)
+
+
+def _snapshot(name: str) -> str:
+    # The copy on disk comes first: a robot must start with no network, and on the same weights.
+    with suppress(LocalEntryNotFoundError):
+        folder = str(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
+        if any(Path(folder).glob("*.safetensors")):
+            return folder
+    return str(snapshot_download(name, allow_patterns=_FILES))
 
 
 @contextmanager

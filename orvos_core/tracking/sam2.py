@@ -67,14 +67,13 @@ class Sam2:
         self._grid_positions = self._net.get_image_wide_positional_embeddings()
 
     @torch.inference_mode()
+    def outline(self, frame: Frame, box: Box) -> Mask:
+        return self._prompt(frame, box).mask
+
+    @torch.inference_mode()
     def start(self, frame: Frame, box: Box) -> tuple[Sighting, Memory]:
         """Segment what is in `box`, and begin a memory of it."""
-        features = self._features(frame)
-        height, width = frame.shape
-        corners = torch.tensor([[box.scaled(self._side / width, self._side / height)]])
-        prompt = self._net.prompt_encoder(None, None, corners.to(self._runtime.device), None)
-        pixels = features.coarse + self._net.no_memory_embedding
-        sighting = self._decode(frame, pixels, prompt, prompted=True)
+        sighting = self._prompt(frame, box)
         anchor = self._imprint(frame, sighting, prompted=True)
         return sighting, Memory(anchor, deque(maxlen=self._recent_frames))
 
@@ -94,6 +93,14 @@ class Sam2:
     @torch.inference_mode()
     def remember(self, frame: Frame, sighting: Sighting, memory: Memory) -> None:
         memory.recent.appendleft(self._imprint(frame, sighting, prompted=False))
+
+    def _prompt(self, frame: Frame, box: Box) -> Sighting:
+        features = self._features(frame)
+        height, width = frame.shape
+        corners = torch.tensor([[box.scaled(self._side / width, self._side / height)]])
+        prompt = self._net.prompt_encoder(None, None, corners.to(self._runtime.device), None)
+        pixels = features.coarse + self._net.no_memory_embedding
+        return self._decode(frame, pixels, prompt, prompted=True)
 
     def _features(self, frame: Frame) -> _Features:
         def encode() -> _Features:

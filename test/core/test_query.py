@@ -95,12 +95,12 @@ def test_a_condition_that_cannot_be_evaluated_is_named(text, named):
     [
         ("the red cup on the desk", "a red cup"),
         ("the man who is crossing a road", "a man"),
-        ("the racing car", ""),
-        ("the man holding a cup", ""),
-        ("something to sit on", ""),
+        ("the racing car", "a racing car"),
+        ("the man holding a cup", "a man"),
+        ("something to sit on", "something to sit on"),
     ],
 )
-def test_the_subject_is_what_comes_before_the_setting(text, subject):
+def test_the_subject_is_what_comes_before_a_clause(text, subject):
     assert parse(text).subject == subject
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from skimage import data
 
 from orvos_core import Source, State
 from test.photos import CAT, CUP, SIDE, cups_on_gravel
@@ -83,6 +84,12 @@ def test_queries_share_a_camera_and_do_not_affect_each_other(segmenter):
     assert centres(moving[1]) == [pytest.approx(148, abs=40)]
     assert centres(still[1]) == [pytest.approx(480, abs=40)]
     assert outputs(still) == outputs(run(segmenter, "the cup that is still", frames))
+
+
+def test_a_table_does_not_pass_for_what_is_on_it(segmenter):
+    (result,) = run(segmenter, "something to drink from", [data.coffee()])
+    assert result.present
+    assert all(instance.box.width < 0.7 * result.shape[1] for instance in result.instances)
 
 
 def test_a_relation_is_unsupported_and_not_guessed(segmenter):

@@ -35,6 +35,10 @@ class Proposal:
     labels: dict[str, float]
     """Probability of each of the detector's classes, given that this is an object."""
 
+    @property
+    def label(self) -> str:
+        return max(self.labels, key=self.labels.__getitem__)
+
 
 class Detector:
     def __init__(self, config: SelectConfig, runtime: Runtime) -> None:

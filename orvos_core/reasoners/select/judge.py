@@ -1,6 +1,5 @@
 """Asks SmolVLM2 whether a crop fits a description."""
 
-from enum import Enum, auto
 from statistics import fmean
 from typing import cast
 
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import AutoTokenizer, SmolVLMForConditionalGeneration
 
-from orvos_core.geometry import Box, Image, bounds
+from orvos_core.geometry import Image
 from orvos_core.model.hub import load_network, pretrained
 from orvos_core.model.runtime import Runtime
 
@@ -21,13 +20,6 @@ _QUESTIONS = ("Is this a photo of {}? Answer yes or no.", "Could this be {}? Ans
 _AFTER_QUESTION = "<end_of_utterance>\nAssistant:"
 _HALF = (0.5, 0.5, 0.5)
 _GREY = (128, 128, 128)
-_CLOSE_PADDING = 0.1
-
-
-class View(Enum):
-    CLOSE = auto()
-    WIDE = auto()
-    """About three times the object's size."""
 
 
 class Judge:
@@ -44,13 +36,8 @@ class Judge:
         self._yes_minus_no = yes - no
 
     @torch.inference_mode()
-    def look(self, rgb: Image, box: Box, view: View) -> Tensor:
+    def look(self, crop: Image) -> Tensor:
         """The image tokens of a crop. This is the slow part, and it serves any description."""
-        if view is View.CLOSE:
-            padded = box.padded(_CLOSE_PADDING * box.width, _CLOSE_PADDING * box.height)
-        else:
-            padded = box.padded(box.area**0.5, box.area**0.5)
-        crop = rgb[padded.intersect(bounds(rgb)).slices]
         y, x = ((max(crop.shape[:2]) - side) // 2 for side in crop.shape[:2])
         square = cast(Image, cv2.copyMakeBorder(crop, y, y, x, x, cv2.BORDER_CONSTANT, value=_GREY))
         pixels = self._runtime.pixels(square, (self._side, self._side), _HALF, _HALF)

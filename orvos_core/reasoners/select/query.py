@@ -41,9 +41,14 @@ class Query:
 
     @property
     def subject(self) -> str:
-        """The description up to where it tells of the surroundings; empty if it does not."""
-        setting = vocabulary.SETTING.search(self.description)
-        return self.description[: setting.start()] if setting else ""
+        """The description up to where it begins to tell of other things."""
+        clause = vocabulary.CLAUSE.search(self.description)
+        return self.description[: clause.start()] if clause else self.description
+
+    @property
+    def has_setting(self) -> bool:
+        """Whether it says where the subject is or what it does, and not only what it has."""
+        return any(clause["setting"] for clause in vocabulary.CLAUSE.finditer(self.description))
 
 
 def parse(text: str) -> Query:

@@ -16,6 +16,7 @@ from orvos_core.reasoners.select.judge import Judge
 from orvos_core.reasoners.select.labels import head_label
 from orvos_core.reasoners.select.ordering import arrange
 from orvos_core.reasoners.select.query import Query, parse
+from orvos_core.reasoners.select.views import Outliner
 from orvos_core.reasoners.select.vocabulary import Motion, Order
 
 _TIE_MARGIN = 1.0
@@ -30,15 +31,18 @@ class SelectState:
 
 
 class SelectReasoner:
-    def __init__(self, config: SelectConfig, detector: Detector, judge: Judge) -> None:
+    def __init__(
+        self, config: SelectConfig, detector: Detector, judge: Judge, outline: Outliner
+    ) -> None:
         self._config = config
         self.detector = detector
         self.judge = judge
+        self._outline = outline
 
     def start(self, query: str) -> SelectState:
         parsed = parse(query)
         label = head_label(parsed.description, self.detector.labels)
-        return SelectState(parsed, Weigher(parsed, label, self.judge, self._config))
+        return SelectState(parsed, Weigher(parsed, label, self.judge, self._outline, self._config))
 
     def decide(self, frame: Frame, state: SelectState, interrupt: Callable[[], object]) -> Answer:
         query = state.query
@@ -54,7 +58,8 @@ class SelectReasoner:
         if needs_motion:
             candidates = [c for c in candidates if (c in movers) == (query.motion is Motion.MOVING)]
         margins = state.weigher.margins(frame, self._shortlist(frame, state, candidates), interrupt)
-        matches = _distinct([c for c in state.weigher.best_first(margins) if margins[c] > 0])
+        passed = {c: margin for c, margin in margins.items() if margin > 0}
+        matches = _distinct(state.weigher.best_first(passed), passed, state.weigher)
         matches = [c for c in matches if c in movers] or matches
         if query.order:
             matches = _in_order(matches, query.order, frame)[query.rank : query.rank + 1]
@@ -76,8 +81,14 @@ class SelectReasoner:
     def _shortlist(
         self, frame: Frame, state: SelectState, candidates: Sequence[Candidate]
     ) -> list[Candidate]:
-        """Those of the query's class, in the query's order; then the most prominent others."""
-        prominent = sorted(candidates, key=lambda c: -c.proposal.objectness * c.box.area**0.5)
+        """The query's class, in the query's order; then the most prominent, furniture last."""
+        prominent = sorted(
+            candidates,
+            key=lambda c: (
+                state.weigher.backdrop(c) > 0.5,
+                -c.proposal.objectness * c.box.area**0.5,
+            ),
+        )
         named = [c for c in prominent if state.weigher.agreement(c) > 0]
         others = [c for c in prominent if c not in named]
         if state.query.order:
@@ -89,11 +100,19 @@ def _in_order(candidates: Sequence[Candidate], order: Order, frame: Frame) -> li
     return [candidates[i] for i in arrange([c.box for c in candidates], order, bounds(frame.rgb))]
 
 
-def _distinct(best_first: Sequence[Candidate]) -> list[Candidate]:
-    """Of two nested boxes keep the better: the crop of a sofa also shows the cat on it."""
+def _distinct(
+    best_first: Sequence[Candidate], margins: dict[Candidate, float], weigher: Weigher
+) -> list[Candidate]:
+    """Of nested boxes keep one: the cat and not its sofa, and the whole cat and not its head."""
+
+    def within(inner: Candidate, outer: Candidate) -> bool:
+        return inner.box.share_inside(outer.box) >= _NESTED_SHARE
+
+    strength = {c: (weigher.agreement(c) > 0, margins[c]) for c in best_first}
     kept: list[Candidate] = []
     for c in best_first:
-        shares = (max(c.box.share_inside(k.box), k.box.share_inside(c.box)) for k in kept)
-        if all(share < _NESTED_SHARE for share in shares):
+        contents = (o for o in best_first if within(o, c) and o.proposal.label != c.proposal.label)
+        only_holds_it = any(strength[o] > strength[c] for o in contents)
+        if not only_holds_it and not any(within(c, k) or within(k, c) for k in kept):
             kept.append(c)
     return kept

@@ -80,10 +80,10 @@ GAIT = _words(
     "runs|running|jogs|jogging|trots|trotting|swims|swimming|flies|flying|crosses|crossing",
     rf"mov(?:es|ing) {_PATH}",
 )
-# Where or doing what, as opposed to what it wears or holds.
-SETTING = re.compile(
+CLAUSE = re.compile(
     r"(?<!\ba)(?<!\ban) (?:(?:that|which|who) (?:is|are) )?"
-    rf"(?:in|on|at|by|inside|outside|{_PATH}|(?!wearing|holding|carrying)\w+ing) (?=\w)"
+    r"(?:with|wearing|holding|carrying"
+    rf"|(?P<setting>in|on|at|by|inside|outside|{_PATH}|\w+ing)) (?=\w)"
 )
 
 # Words inside such a phrase are about something else: "the man in a red top", "with big ears".

@@ -1,0 +1,49 @@
+"""The pictures of a candidate that the judge is shown."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import cast
+
+import cv2
+import numpy as np
+
+from orvos_core.camera import Frame
+from orvos_core.geometry import Box, Image, Mask, bounds
+
+Outliner = Callable[[Frame, Box], Mask]
+"""Gives the mask of the object in a box."""
+
+_CLOSE_PADDING = 0.1
+_RIM_SHARE = 0.02
+_BLUR_SIDE_PX = 20
+_BLUR_SIGMA_PX = 3
+
+
+class View(Enum):
+    ALONE = auto()
+    """With all else blurred. A plain crop of a table passes for the cup that is on it."""
+    CLOSE = auto()
+    WIDE = auto()
+    """About three times the object's size."""
+
+
+def picture(frame: Frame, box: Box, view: View, outline: Outliner) -> Image:
+    side = box.area**0.5
+    if view is View.WIDE:
+        padded = box.padded(side, side)
+    else:
+        padded = box.padded(_CLOSE_PADDING * box.width, _CLOSE_PADDING * box.height)
+    window = padded.intersect(bounds(frame.rgb)).slices
+    crop = frame.rgb[window]
+    if view is not View.ALONE:
+        return crop
+    rim = np.ones((2 * max(int(side * _RIM_SHARE), 1) + 1,) * 2, np.uint8)
+    own = cv2.dilate(outline(frame, box)[window].astype(np.uint8), rim)
+    return cast(Image, np.where(own[..., None], crop, _blurred(crop)))
+
+
+def _blurred(crop: Image) -> Image:
+    small = cv2.resize(crop, (_BLUR_SIDE_PX, _BLUR_SIDE_PX), interpolation=cv2.INTER_AREA)
+    return cast(
+        Image, cv2.resize(cv2.GaussianBlur(small, (0, 0), _BLUR_SIGMA_PX), crop.shape[1::-1])
+    )
