@@ -6,7 +6,7 @@ from typing import Annotated
 import rich
 import typer
 from rich.markup import escape
-from rich.table import Table
+from rich.table import Column, Table
 
 from orvos_core.cli.common import Device, Model, with_progress
 from orvos_core.datasets.refer import ReferDataset
@@ -36,13 +36,15 @@ def command(
             predict(Segmenter.load(model, device), data, out), "Segmenting", frames
         ):
             pass
+    elif predictions.name == "Annotations":
+        predictions = predictions.parent
     queries = sum(len(video.expressions) for video in data.videos.values())
     scores = list(with_progress(score_queries(data, predictions or out), "Scoring", queries))
     report = {"dataset": dataset.resolve().name} | build_report(scores)
     out.mkdir(parents=True, exist_ok=True)
     write_report(report, out)
 
-    table = Table("category", *COLUMNS)
+    table = Table(Column("category", no_wrap=True), *COLUMNS)
     for row in category_rows(report):
         table.add_row(*map(escape, row))
     rich.print(table)
