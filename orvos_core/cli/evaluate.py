@@ -9,15 +9,16 @@ from rich.markup import escape
 from rich.table import Column, Table
 
 from orvos_core.cli.common import Device, Model, with_progress
-from orvos_core.datasets.refer import ReferDataset
-from orvos_core.evaluation.report import COLUMNS, category_rows, write_report
+from orvos_core.datasets import open_dataset
+from orvos_core.datasets.refer import MASKS_FOLDER, MODEL_LABELLED
+from orvos_core.evaluation.report import COLUMNS, category_rows, caveat, write_report
 from orvos_core.evaluation.run import predict
 from orvos_core.evaluation.scores import build_report, score_queries
 from orvos_core.segmenter import Segmenter
 
 
 def command(
-    dataset: Annotated[Path, typer.Argument(help="A folder with meta_expressions.json.")],
+    dataset: Annotated[Path, typer.Argument(help="A labelled set's folder or JSON file.")],
     out: Annotated[
         Path, typer.Option(help="Folder for the masks and the report. Run again to resume.")
     ],
@@ -29,18 +30,19 @@ def command(
     videos: Annotated[str, typer.Option(help="Only these videos, separated by commas.")] = "",
 ) -> None:
     """Measure J, F and J&F on a labelled set."""
-    data = ReferDataset.open(dataset, [name.strip() for name in videos.split(",") if name.strip()])
+    data = open_dataset(dataset, [name.strip() for name in videos.split(",") if name.strip()])
     if predictions is None:
         frames = sum(len(video.frames) for video in data.videos.values())
         for _ in with_progress(
             predict(Segmenter.load(model, device), data, out), "Segmenting", frames
         ):
             pass
-    elif predictions.name == "Annotations":
+    elif predictions.name == MASKS_FOLDER:
         predictions = predictions.parent
     queries = sum(len(video.expressions) for video in data.videos.values())
     scores = list(with_progress(score_queries(data, predictions or out), "Scoring", queries))
-    report = {"dataset": dataset.resolve().name} | build_report(scores)
+    labels = {"labels": MODEL_LABELLED} if data.model_labelled else {}
+    report = {"dataset": dataset.resolve().name} | labels | build_report(scores)
     out.mkdir(parents=True, exist_ok=True)
     write_report(report, out)
 
@@ -48,4 +50,6 @@ def command(
     for row in category_rows(report):
         table.add_row(*map(escape, row))
     rich.print(table)
+    if note := caveat(report):
+        print(note)
     print(f"Wrote {out / 'report.html'}")

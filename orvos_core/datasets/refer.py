@@ -1,87 +1,79 @@
 """The Refer-YouTube-VOS layout, with a mask file per expression or one palette file per frame."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from orvos_core.config import clean_query, explain
+from orvos_core.datasets.base import Dataset, NestedName, Video
+from orvos_core.datasets.files import image_shape, require_shape
 from orvos_core.errors import OrvosError
 from orvos_core.geometry import Mask
 from orvos_core.media.images import read_labels
 
 META_FILE = "meta_expressions.json"
+IMAGES_FOLDER = "JPEGImages"
+MASKS_FOLDER = "Annotations"
+MODEL_LABELLED = "model-labelled"
+LABELS_VERSION = 1
 
 
-def _plain_name(name: str) -> str:
-    if name in ("", ".", "..") or set(name) & set("/\\\0"):
-        raise ValueError(f"{name!r} cannot be a file name")
-    return name
+def image_path(root: Path, video: str, frame: str) -> Path:
+    return root / IMAGES_FOLDER / video / f"{frame}.jpg"
 
 
-def _sentence(text: str) -> str:
-    if not (query := clean_query(text)):
-        raise ValueError("the expression is empty")
-    return query
+def mask_path(root: Path, video: str, expression: str, frame: str) -> Path:
+    """Where one expression's mask lies, in a dataset or among predictions."""
+    return root / MASKS_FOLDER / video / expression / f"{frame}.png"
 
 
-# Names from the meta file become paths under the output folder.
-Name = Annotated[str, AfterValidator(_plain_name)]
+class Meta(BaseModel):
+    videos: dict[NestedName, Video] = Field(min_length=1)
 
 
-class Expression(BaseModel):
-    exp: Annotated[str, AfterValidator(_sentence)]
-    category: str = "uncategorised"
-    obj_id: int | list[int] | None = None
+def is_model_labelled(meta: Path, content: Any) -> bool:
+    if not isinstance(content, dict) or content.get("labels") != MODEL_LABELLED:
+        return False
+    if (version := content.get("version")) != LABELS_VERSION:
+        raise OrvosError(
+            f"{meta} is a {MODEL_LABELLED} set of version {version!r}; "
+            f"this release reads version {LABELS_VERSION}"
+        )
+    return True
 
 
-class Video(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+class ReferDataset(Dataset):
+    def __init__(self, root: Path, videos: dict[str, Video], model_labelled: bool = False) -> None:
+        self.root, self.videos, self.model_labelled = root, videos, model_labelled
+        for name, video in videos.items():
+            for frame in video.frames:
+                masks = () if model_labelled else self._truth_files(name, frame)
+                for path in (self.image_file(name, frame), *masks):
+                    if not path.is_file():
+                        raise OrvosError(f"{path} is named in {META_FILE} but is missing")
 
-    frames: list[Name] = Field(min_length=1)
-    expressions: dict[Name, Expression] = Field(min_length=1)
-    fps: float = Field(default=6.0, gt=0, allow_inf_nan=False)
-    """The default is the rate at which YouTube-VOS is labelled."""
+    def image_file(self, video: str, frame: str) -> Path:
+        return image_path(self.root, video, frame)
 
-
-class _Meta(BaseModel):
-    videos: dict[Name, Video] = Field(min_length=1)
-
-
-@dataclass(frozen=True)
-class ReferDataset:
-    root: Path
-    videos: dict[str, Video]
-
-    @classmethod
-    def open(cls, root: Path, only: Sequence[str] = ()) -> "ReferDataset":
-        """Read the meta file and check that every file it names is there."""
-        path = root / META_FILE
-        if not path.is_file():
-            raise OrvosError(f"{root} is not a dataset: it has no {META_FILE}")
-        try:
-            videos = _Meta.model_validate(json.loads(path.read_bytes())).videos
-        except ValidationError as error:
-            raise OrvosError(f"{path}: {explain(error)}") from error
-        except ValueError as error:
-            raise OrvosError(f"{path} is not valid JSON: {error}") from error
-        if unknown := [name for name in only if name not in videos]:
-            raise OrvosError(f"{root} has no video named {', '.join(unknown)}")
-        dataset = cls(root, {name: videos[name] for name in only or videos})
-        dataset._check_files()
-        return dataset
-
-    def image_path(self, video: str, frame: str) -> Path:
-        return self.root / "JPEGImages" / video / f"{frame}.jpg"
-
-    def truth(self, video: str, expression: str, frame: str) -> Mask:
-        path, object_ids = self._truth_file(video, expression, frame)
+    def truth(self, video: str, expression_id: str, frame: str) -> Mask | None:
+        path, object_ids = self._truth_file(video, expression_id, frame)
+        if self.model_labelled and not path.exists():
+            return None
         labels = read_labels(path)
         return labels > 0 if object_ids is None else np.isin(labels, object_ids)
+
+    def check(self, video: str) -> None:
+        for frame in self.videos[video].frames:
+            image = self.image_file(video, frame)
+            shape = image_shape(image, verify=True)
+            for path in self._truth_files(video, frame):
+                if not self.model_labelled or path.exists():
+                    require_shape(path, read_labels(path).shape, image, shape)
+
+    def _truth_files(self, video: str, frame: str) -> list[Path]:
+        keys = self.videos[video].expressions
+        return sorted({self._truth_file(video, key, frame)[0] for key in keys})
 
     def _truth_file(
         self, video: str, expression: str, frame: str
@@ -91,16 +83,3 @@ class ReferDataset:
         if object_ids is None or own.parent.is_dir():
             return own, None
         return own.parent.parent / own.name, object_ids
-
-    def _check_files(self) -> None:
-        for name, video in self.videos.items():
-            for frame in video.frames:
-                masks = [self._truth_file(name, key, frame)[0] for key in video.expressions]
-                for path in (self.image_path(name, frame), *masks):
-                    if not path.is_file():
-                        raise OrvosError(f"{path} is named in {META_FILE} but is missing")
-
-
-def mask_path(root: Path, video: str, expression: str, frame: str) -> Path:
-    """Where one expression's mask lies, in a dataset or among predictions."""
-    return root / "Annotations" / video / expression / f"{frame}.png"

@@ -6,6 +6,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from orvos_core.datasets.refer import MODEL_LABELLED
+
 COLUMNS = ("J", "F", "J&F", "target J", "target F", "target J&F", "empty left empty")
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>orvos eval</title>
@@ -16,6 +18,7 @@ th, td {{ padding: .3em .8em; border-bottom: 1px solid #ccc; text-align: right }
 th:first-child, td:first-child {{ text-align: left }}
 </style>
 <h1>{dataset}</h1>
+{caveat}
 <p>J, F and J&amp;F average every frame, then every query. The target columns keep only frames
 that have a target. The last column is the share of the other frames whose mask is empty.</p>
 <h2>By category</h2>
@@ -31,10 +34,21 @@ def category_rows(report: dict[str, Any]) -> list[list[str]]:
     return [_row(name, summary) for name, summary in summaries]
 
 
+def caveat(report: dict[str, Any]) -> str:
+    """What a reader must know about the labels; empty if nothing."""
+    if report.get("labels") != MODEL_LABELLED:
+        return ""
+    return (
+        f"This set is {MODEL_LABELLED}: the scores measure agreement with that model. "
+        f"Frames with no label, which are not scored: {report['overall']['unlabelled_frames']}."
+    )
+
+
 def write_report(report: dict[str, Any], out: Path) -> None:
     queries = (_row(f"{q['video']}: {q['query']}", q) for q in report["queries"])
     page = _PAGE.format(
         dataset=escape(report["dataset"]),
+        caveat=f"<p><strong>{note}</strong></p>" if (note := caveat(report)) else "",
         categories=_table("category", category_rows(report)),
         queries=_table("query", queries),
     )

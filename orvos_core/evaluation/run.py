@@ -1,13 +1,13 @@
 """Runs a segmenter over a dataset and saves its masks, one clip at a time."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from orvos_core.datasets.refer import ReferDataset, mask_path
+from orvos_core.datasets import Dataset
+from orvos_core.datasets.refer import MASKS_FOLDER, mask_path
 from orvos_core.errors import OrvosError
-from orvos_core.media.images import read_rgb, write_mask
+from orvos_core.media.images import write_mask
 from orvos_core.result import State
 from orvos_core.segmenter import Segmenter
 
@@ -15,19 +15,16 @@ _LEDGER = "run.json"
 _LEDGER_VERSION = 1
 
 
-def predict(segmenter: Segmenter, dataset: ReferDataset, out: Path) -> Iterator[str]:
+def predict(segmenter: Segmenter, dataset: Dataset, out: Path) -> Iterator[str]:
     """Write every mask under `out`, yielding each frame's name once it is done.
 
     A clip that an earlier call finished is kept. Masks made any other way are refused, so that
     a report never mixes two runs and nothing of the user's is overwritten.
     """
-    settings: dict[str, object] = {
-        "profile": segmenter.profile.model_dump(),
-        "runtime": segmenter.runtime,
-    }
+    settings = segmenter.settings
     finished = _resume(out, settings)
     for name, video in dataset.videos.items():
-        fingerprint = _fingerprint(dataset, name)
+        fingerprint = dataset.fingerprint(name)
         masks = (
             mask_path(out, name, key, frame) for key in video.expressions for frame in video.frames
         )
@@ -41,14 +38,12 @@ def predict(segmenter: Segmenter, dataset: ReferDataset, out: Path) -> Iterator[
         _save(out, settings, finished)
 
 
-def _predict_clip(
-    segmenter: Segmenter, dataset: ReferDataset, name: str, out: Path
-) -> Iterator[str]:
+def _predict_clip(segmenter: Segmenter, dataset: Dataset, name: str, out: Path) -> Iterator[str]:
     video = dataset.videos[name]
     streams = {key: segmenter.stream(e.exp) for key, e in video.expressions.items()}
     camera = next(iter(streams.values())).new_camera()
     for index, frame_name in enumerate(video.frames):
-        frame = camera.observe(read_rgb(dataset.image_path(name, frame_name)), index / video.fps)
+        frame = camera.observe(dataset.image(name, frame_name), index / video.fps)
         for key, stream in streams.items():
             result = stream.process(frame)
             if result.state is State.ERROR:
@@ -57,18 +52,10 @@ def _predict_clip(
         yield frame_name
 
 
-def _fingerprint(dataset: ReferDataset, name: str) -> str:
-    video = dataset.videos[name]
-    digest = hashlib.sha256(video.model_dump_json().encode())
-    for frame in video.frames:
-        digest.update(dataset.image_path(name, frame).read_bytes())
-    return digest.hexdigest()
-
-
 def _resume(out: Path, settings: dict[str, object]) -> dict[str, str]:
     """The fingerprint of each clip that is finished."""
     if not (out / _LEDGER).is_file():
-        if (out / "Annotations").exists():
+        if (out / MASKS_FOLDER).exists():
             raise OrvosError(
                 f"{out} holds masks that orvos eval did not write; choose another --out"
             )

@@ -6,7 +6,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from orvos_core.datasets.refer import ReferDataset, mask_path
+from orvos_core.datasets import Dataset
+from orvos_core.datasets.refer import mask_path
 from orvos_core.errors import OrvosError
 from orvos_core.evaluation.metrics import boundary_f, region_j
 from orvos_core.media.images import read_labels
@@ -28,15 +29,18 @@ class QueryScore:
     query: str
     category: str
     frames: list[FrameScore]
+    unlabelled: int
 
 
-def score_queries(dataset: ReferDataset, predictions: Path) -> Iterator[QueryScore]:
+def score_queries(dataset: Dataset, predictions: Path) -> Iterator[QueryScore]:
     for name, video in dataset.videos.items():
         for key, expression in video.expressions.items():
             frames = []
             for frame in video.frames:
+                if (truth := dataset.truth(name, key, frame)) is None:
+                    continue
                 path = mask_path(predictions, name, key, frame)
-                truth, mask = dataset.truth(name, key, frame), read_labels(path) > 0
+                mask = read_labels(path) > 0
                 if mask.shape != truth.shape:
                     raise OrvosError(
                         f"{path} is {mask.shape[1]}x{mask.shape[0]}, "
@@ -44,7 +48,8 @@ def score_queries(dataset: ReferDataset, predictions: Path) -> Iterator[QuerySco
                     )
                 j, f = region_j(truth, mask), boundary_f(truth, mask)
                 frames.append(FrameScore(j, f, bool(truth.any()), bool(mask.any())))
-            yield QueryScore(name, key, expression.exp, expression.category, frames)
+            unlabelled = len(video.frames) - len(frames)
+            yield QueryScore(name, key, expression.exp, expression.category, frames, unlabelled)
 
 
 def build_report(scores: Sequence[QueryScore]) -> dict[str, Any]:
@@ -75,6 +80,7 @@ def _summary(scores: Sequence[QueryScore]) -> dict[str, Any]:
             "frames": len(empty),
             "left_empty": fmean(not frame.predicted for frame in empty) if empty else None,
         },
+        "unlabelled_frames": sum(score.unlabelled for score in scores),
     }
 
 

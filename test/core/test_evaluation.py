@@ -6,7 +6,8 @@ import PIL.Image
 import pytest
 
 from orvos_core import OrvosError
-from orvos_core.datasets.refer import ReferDataset, mask_path
+from orvos_core.datasets import open_dataset
+from orvos_core.datasets.refer import mask_path
 from orvos_core.evaluation.report import write_report
 from orvos_core.evaluation.run import predict
 from orvos_core.evaluation.scores import build_report, score_queries
@@ -41,11 +42,11 @@ def root(tmp_path):
 
 
 def report_of(root, out):
-    return build_report(list(score_queries(ReferDataset.open(root), out)))
+    return build_report(list(score_queries(open_dataset(root), out)))
 
 
 def test_both_layouts_score_one_when_right(root, tmp_path):
-    list(predict(colour_segmenter(), ReferDataset.open(root), tmp_path / "out"))
+    list(predict(colour_segmenter(), open_dataset(root), tmp_path / "out"))
     overall = report_of(root, tmp_path / "out")["overall"]
     assert overall["target_frames"] == {"frames": 6, "J": 1, "F": 1, "J&F": 1}
     assert overall["empty_frames"] == {"frames": 2, "left_empty": 1}
@@ -68,7 +69,7 @@ def test_frames_are_averaged_before_queries_and_target_frames_stand_apart(root, 
 
 
 def test_a_killed_run_resumes_at_the_unfinished_clip(root, tmp_path):
-    dataset, out = ReferDataset.open(root), tmp_path / "out"
+    dataset, out = open_dataset(root), tmp_path / "out"
     run = predict(colour_segmenter(), dataset, out)
     for _ in range(3):
         next(run)
@@ -79,14 +80,14 @@ def test_a_killed_run_resumes_at_the_unfinished_clip(root, tmp_path):
 
 
 def test_a_changed_query_is_run_again(root, tmp_path):
-    list(predict(colour_segmenter(), ReferDataset.open(root), tmp_path / "out"))
+    list(predict(colour_segmenter(), open_dataset(root), tmp_path / "out"))
     write_meta(root, expressions={"0": {"exp": "green"}})
-    list(predict(colour_segmenter(), ReferDataset.open(root), tmp_path / "out"))
+    list(predict(colour_segmenter(), open_dataset(root), tmp_path / "out"))
     assert report_of(root, tmp_path / "out")["overall"]["all_frames"]["J"] == 0
 
 
 def test_other_masks_are_never_overwritten(root, tmp_path):
-    dataset = ReferDataset.open(root)
+    dataset = open_dataset(root)
     with pytest.raises(OrvosError, match="did not write"):
         next(predict(colour_segmenter(), dataset, root))
     list(predict(colour_segmenter(), dataset, tmp_path / "out"))
@@ -98,7 +99,7 @@ def test_a_model_failure_is_not_scored_as_absent(root, tmp_path):
     segmenter = colour_segmenter()
     segmenter.parts.reasoner.error = RuntimeError("broke")
     with pytest.raises(OrvosError, match="a/0: RuntimeError: broke"):
-        list(predict(segmenter, ReferDataset.open(root), tmp_path / "out"))
+        list(predict(segmenter, open_dataset(root), tmp_path / "out"))
 
 
 def test_a_missing_or_misshapen_prediction_is_named(root, tmp_path):
@@ -121,4 +122,4 @@ def test_a_missing_or_misshapen_prediction_is_named(root, tmp_path):
 def test_a_broken_dataset_is_named(root, damage, cause):
     damage(root)
     with pytest.raises(OrvosError, match=cause):
-        ReferDataset.open(root)
+        open_dataset(root)
