@@ -11,6 +11,9 @@ T = TypeVar("T")
 
 Model = Annotated[str, typer.Option(help="auto, cpu, gpu, or a YAML profile file.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N. Overrides the profile's.")]
+Topic = Annotated[
+    str | None, typer.Option(help="The image topic to read, where a bag has several.")
+]
 
 
 def with_progress(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from orvos_core.cli.common import Device, Model, with_progress
+from orvos_core.cli.common import Device, Model, Topic, with_progress
 from orvos_core.config import clean_query
 from orvos_core.errors import OrvosError
 from orvos_core.media.sources import Footage, in_real_time, open_footage
@@ -20,11 +20,12 @@ def command(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="INPUT", help="A video, an image, a folder of images or a camera index."
+            metavar="INPUT", help="A video, a bag, an image, a folder of images or a camera index."
         ),
     ],
     query: Annotated[list[str], typer.Option(help="What to segment. Repeat it for several.")],
     out: Annotated[Path, typer.Option(help="Folder for masks/, overlay.mp4 and results.jsonl.")],
+    topic: Topic = None,
     model: Model = "auto",
     device: Device = "auto",
     fps: Annotated[
@@ -41,8 +42,8 @@ def command(
     """Write a mask for every frame and query."""
     if not all(map(clean_query, query)):
         raise OrvosError('the query is empty; say what to segment, as in --query "the red cup"')
-    footage = open_footage(source, fps)
     check_free(out)
+    footage = open_footage(source, fps, topic)
     run(Segmenter.load(model, device), footage, query, out, live)
 
 
@@ -51,7 +52,7 @@ def run(
 ) -> None:
     """Record with a progress bar, then say how each query fared. Exits 1 if a model failed."""
     streams = [segmenter.stream(query, "live" if live else "lockstep") for query in queries]
-    frames = in_real_time(footage.frames) if live else footage.frames
+    frames = in_real_time(footage.frames, footage.fps) if live else footage.frames
     states: list[Counter[State]] = [Counter() for _ in queries]
     reasons = [""] * len(queries)
     for results in with_progress(

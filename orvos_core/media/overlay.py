@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from orvos_core.geometry import Image
+from orvos_core.media.sources import Playhead
 from orvos_core.result import Result
 
 _COLOURS = ((0, 230, 120), (255, 80, 200), (255, 200, 0), (60, 170, 255), (255, 110, 50))
@@ -43,7 +44,7 @@ def draw(rgb: Image, results: Sequence[Result]) -> Image:
 
 
 class VideoWriter:
-    """H.264 at the frames' own stamps. Later frames are scaled to the size of the first."""
+    """H.264 from time 0, at the stamps' pace. Later frames are scaled to the size of the first."""
 
     def __init__(self, path: Path, fps: float) -> None:
         self._container = av.open(str(path.resolve()), "w")
@@ -52,6 +53,7 @@ class VideoWriter:
         )
         self._stream.codec_context.time_base = _TICK
         self._stream.options = {"preset": "veryfast", "crf": "20"}
+        self._playhead = Playhead(fps)
         self._tick = -1
 
     def write(self, rgb: Image, stamp_s: float) -> None:
@@ -59,7 +61,7 @@ class VideoWriter:
             # H.264's usual pixel format needs even sides.
             self._stream.height, self._stream.width = (side + side % 2 for side in rgb.shape[:2])
         frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
-        self._tick = max(round(stamp_s / _TICK), self._tick + 1)
+        self._tick = max(round(self._playhead.advance(stamp_s) / _TICK), self._tick + 1)
         frame.pts, frame.time_base = self._tick, _TICK
         self._container.mux(self._stream.encode(frame))
 

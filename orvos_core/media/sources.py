@@ -1,4 +1,4 @@
-"""Footage from a video, an image, a folder of images or a camera."""
+"""Footage from a video, a bag, an image, a folder of images or a camera."""
 
 import math
 import time
@@ -14,10 +14,12 @@ from natsort import natsorted, ns
 
 from orvos_core.errors import OrvosError
 from orvos_core.geometry import Image
+from orvos_core.media.bags import BagTopic, is_bag
 from orvos_core.media.images import IMAGE_SUFFIXES, read_rgb
 
 FOLDER_FPS = 10.0
 _UNSTATED_FPS = 30.0
+_LONGEST_PAUSE_S = 60.0
 
 Stamped = tuple[Image, float]
 
@@ -31,11 +33,37 @@ class Footage:
     """How many frames to expect, where the source says."""
 
 
-def open_footage(source: str, fps: float | None = None) -> Footage:
-    """`fps` is the rate of a folder's images, and the most frames a second to take otherwise."""
+class Playhead:
+    """Turns stamps into seconds of playback, which start at 0 and never go back.
+
+    A rewind takes one frame's time. So does a long leap ahead, as when a robot's clock is set.
+    """
+
+    def __init__(self, fps: float) -> None:
+        self._period_s = 1 / fps
+        self._stamp_s: float | None = None
+        self._played_s = 0.0
+
+    def advance(self, stamp_s: float) -> float:
+        if self._stamp_s is not None:
+            step_s = stamp_s - self._stamp_s
+            steady = 0 <= step_s <= self._period_s + _LONGEST_PAUSE_S
+            self._played_s += step_s if steady else self._period_s
+        self._stamp_s = stamp_s
+        return self._played_s
+
+
+def open_footage(source: str, fps: float | None = None, topic: str | None = None) -> Footage:
+    """`fps` is the rate of a folder's images, and the most frames a second to take otherwise.
+
+    `topic` chooses among a bag's image topics. Other sources ignore it.
+    """
     if fps is not None and not 0 < fps < math.inf:
         raise OrvosError(f"the frame rate must be above 0, not {fps:g}")
     path = Path(source).expanduser()
+    if source and path.exists() and is_bag(path):
+        bag = BagTopic(path, topic)
+        return _thinned(Footage(bag.frames(), bag.fps or _UNSTATED_FPS, bag.count), fps)
     if source and path.is_dir():
         return _stills(_images_in(path), fps or FOLDER_FPS)
     if not path.is_file():
@@ -47,13 +75,13 @@ def open_footage(source: str, fps: float | None = None) -> Footage:
     return _thinned(_video(path), fps)
 
 
-def in_real_time(frames: Iterable[Stamped]) -> Iterator[Stamped]:
+def in_real_time(frames: Iterable[Stamped], fps: float = _UNSTATED_FPS) -> Iterator[Stamped]:
     """Hold each frame back until its stamp is due, as a camera would."""
-    origin = None
+    playhead, origin = Playhead(fps), None
     for rgb, stamp_s in frames:
         if origin is None:
-            origin = time.monotonic() - stamp_s
-        time.sleep(max(origin + stamp_s - time.monotonic(), 0))
+            origin = time.monotonic()
+        time.sleep(max(origin + playhead.advance(stamp_s) - time.monotonic(), 0))
         yield rgb, stamp_s
 
 
@@ -127,10 +155,13 @@ def _thinned(footage: Footage, fps: float | None) -> Footage:
         return footage
 
     def frames() -> Iterator[Stamped]:
-        taken = None
+        lead_s = 0.25 / footage.fps  # A frame stamped a little early still opens its slot.
+        origin_s, taken_s, taken = 0.0, math.inf, -1
         for rgb, stamp_s in footage.frames:
-            if (slot := math.floor((stamp_s + 1e-3) * fps)) != taken:
-                taken = slot
+            if stamp_s < taken_s:  # The first frame, or a rewind.
+                origin_s, taken = stamp_s, -1
+            if (slot := math.floor((stamp_s - origin_s + lead_s) * fps)) > taken:
+                taken_s, taken = stamp_s, slot
                 yield rgb, stamp_s
 
     return Footage(frames(), fps, footage.count and math.ceil(footage.count * fps / footage.fps))

@@ -1,4 +1,5 @@
 from contextlib import closing
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -6,8 +7,13 @@ import PIL.Image
 import pytest
 
 from orvos_core import OrvosError
+from orvos_core.media import sources
 from orvos_core.media.overlay import VideoWriter
-from orvos_core.media.sources import open_footage
+from orvos_core.media.sources import in_real_time, open_footage
+
+# From the epoch: two steps, a rewind, a pause, and a clock that is set forward.
+ROUGH_STAMPS = [1.7e9 + t for t in (5, 5.1, 5.2, 1, 3, 1e8, 1e8 + 0.1)]
+PLAYED_AT = [0, 0.1, 0.2, 0.3, 2.3, 2.4, 2.5]
 
 
 def write_video(path, stamps, size=(48, 64), fps=10):
@@ -56,3 +62,25 @@ def test_a_sound_file_is_not_a_video(tmp_path):
         container.mux(container.add_stream("pcm_s16le", rate=8000).encode(frame))
     with pytest.raises(OrvosError, match="has no frames"):
         open_footage(str(tmp_path / "a.wav"))
+
+
+def test_a_written_video_starts_at_zero_and_plays_through_jumps(tmp_path):
+    with av.open(write_video(tmp_path / "a.mp4", ROUGH_STAMPS)) as container:
+        assert [frame.time for frame in container.decode()] == pytest.approx(PLAYED_AT)
+
+
+def test_a_written_video_keeps_its_first_size(tmp_path):
+    with closing(VideoWriter(tmp_path / "a.mp4", 10)) as video:
+        for i, size in enumerate([(48, 64), (101, 33), (48, 64)]):
+            video.write(np.full((*size, 3), (255, 0, 0), np.uint8), i / 10)
+    frames = [rgb for rgb, _ in open_footage(str(tmp_path / "a.mp4")).frames]
+    assert np.array(frames) == pytest.approx(np.full((3, 48, 64, 3), (255, 0, 0)), abs=5)
+
+
+def test_real_time_keeps_its_pace_through_jumps(monkeypatch):
+    slept = [7.0]
+    clock = SimpleNamespace(monotonic=lambda: sum(slept), sleep=slept.append)
+    monkeypatch.setattr(sources, "time", clock)
+    played = [(t, sum(slept) - 7) for _, t in in_real_time([(None, t) for t in ROUGH_STAMPS], 10)]
+    assert [t for t, _ in played] == ROUGH_STAMPS
+    assert [at for _, at in played] == pytest.approx(PLAYED_AT, abs=1e-4)

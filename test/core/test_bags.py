@@ -1,0 +1,217 @@
+import json
+import shutil
+
+import av
+import numpy as np
+import PIL.Image
+import pytest
+from ruamel.yaml import YAML
+from typer.testing import CliRunner
+
+from orvos_core import OrvosError, Segmenter
+from orvos_core.cli import app
+from orvos_core.media.sources import open_footage
+from test.bags import EPOCH_S, KINDS, Shot, write_bag
+from test.fakes import colour_segmenter, scene
+
+RED = np.full((48, 64, 3), (255, 0, 0), np.uint8)
+DEPTH = np.ones((48, 64), np.uint16)
+START_S = EPOCH_S - 99.63
+each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def shots(count=3, pixels=RED, encoding="rgb8"):
+    return [Shot(pixels, START_S + i / 20, encoding) for i in range(count)]
+
+
+def times(path, origin_s=START_S, **options):
+    return [round(t - origin_s, 4) for _, t in open_footage(str(path), **options).frames]
+
+
+def refusal(path, **options):
+    with pytest.raises(OrvosError) as raised:
+        open_footage(str(path), **options)
+    message = str(raised.value)
+    assert str(path) in message
+    assert "\n" not in message
+    return message
+
+
+def storage(bag):
+    return bag if bag.is_file() else next(p for p in bag.iterdir() if p.suffix != ".yaml")
+
+
+@each_kind
+@pytest.mark.parametrize("encoding", ["rgb8", "jpeg", "png"])
+def test_a_bag_gives_its_colours_header_stamps_and_rate(tmp_path, kind, encoding):
+    bag = write_bag(tmp_path / "b", kind, {"/image": shots(3, RED, encoding)})
+    footage = open_footage(str(bag))
+    assert (footage.fps, footage.count) == (pytest.approx(20), 3)
+    assert next(footage.frames)[0] == pytest.approx(RED, abs=2)
+    assert times(bag) == [0, 0.05, 0.1]
+
+
+@pytest.mark.parametrize("kind", ["mcap", "sqlite3", "humble"])
+def test_a_bag_is_named_by_folder_metadata_or_file(tmp_path, kind):
+    bag = write_bag(tmp_path / "named.bag", kind, {"/image": shots(2)})
+    assert times(bag) == times(bag / "metadata.yaml") == [0, 0.05]
+    (bag / "metadata.yaml").unlink()
+    assert times(storage(bag)) == [0, 0.05]
+    assert "ros2 bag reindex" in refusal(bag)
+
+
+@pytest.mark.parametrize(
+    ("kind", "compression"),
+    [
+        ("mcap", "storage"),
+        ("mcap", "file"),
+        ("sqlite3", "file"),
+        ("sqlite3", "message"),
+        ("ros1", "bz2"),
+        ("ros1", "lz4"),
+    ],
+)
+def test_a_compressed_bag_is_read(tmp_path, kind, compression):
+    assert times(write_bag(tmp_path / "b", kind, {"/image": shots(2)}, compression)) == [0, 0.05]
+
+
+@pytest.mark.parametrize("kind", ["mcap", "humble"])
+def test_a_split_bag_is_read_whole_or_not_at_all(tmp_path, kind):
+    bag = write_bag(tmp_path / "a", kind, {"/image": shots(2)})
+    part = storage(write_bag(tmp_path / "b", kind, {"/image": shots(4)[2:]}))
+    shutil.copy(part, bag)
+    metadata = YAML().load(bag / "metadata.yaml")
+    metadata["rosbag2_bagfile_information"]["relative_file_paths"].append(part.name)
+    YAML().dump(metadata, bag / "metadata.yaml")
+    assert times(bag) == [0, 0.05, 0.1, 0.15]
+    (bag / part.name).unlink()
+    assert part.name in refusal(bag)
+
+
+@each_kind
+def test_depth_and_empty_topics_leave_the_choice_clear(tmp_path, kind):
+    others = {
+        "/a": shots(1, DEPTH, "16UC1"),
+        "/b": shots(1, DEPTH.astype(np.float32), "32FC1"),
+        "/c": shots(1, DEPTH, "16UC1; compressedDepth png"),
+        "/depth": shots(1, DEPTH, "mono16"),
+        "/e": [],
+    }
+    bag = write_bag(tmp_path / "b", kind, {**others, "/image": shots(2)})
+    assert times(bag) == [0, 0.05]
+    assert "it is a depth image" in refusal(bag, topic="/a")
+    assert "no colour image topic; its image topics are /a (depth), /b (depth)" in refusal(
+        write_bag(tmp_path / "c", kind, others)
+    )
+
+
+@each_kind
+def test_several_cameras_need_a_topic(tmp_path, kind):
+    bag = write_bag(tmp_path / "b", kind, {"/left": shots(1), "right": shots(2)})
+    assert refusal(bag).endswith("--topic; its image topics are /left, right")
+    assert refusal(bag, topic="/up").endswith("topic /up; its image topics are /left, right")
+    assert times(bag, topic="left") == times(bag, topic="/left") == [0]
+    assert times(bag, topic="/right") == [0, 0.05]
+
+
+@each_kind
+def test_a_bag_without_images_is_refused(tmp_path, kind):
+    assert "no image topics" in refusal(write_bag(tmp_path / "b", kind, {}))
+
+
+@pytest.mark.parametrize("stray", ["metadata.yaml", "index.db3"])
+def test_a_folder_of_images_ignores_strays_and_the_topic(tmp_path, stray):
+    PIL.Image.fromarray(RED).save(tmp_path / "1.png")
+    (tmp_path / stray).touch()
+    assert times(tmp_path, 0, topic="/image") == [0]
+
+
+@pytest.mark.parametrize("stamp_s", [0, 5])
+def test_stamps_that_stand_still_give_way_to_receive_times(tmp_path, stamp_s):
+    bag = write_bag(tmp_path / "b", "mcap", {"/image": [(RED, stamp_s)] * 3})
+    assert times(bag, EPOCH_S) == [0, 0.1, 0.2]
+    assert open_footage(str(bag)).fps == pytest.approx(10)
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        [0, 0.1, 0.2, 30, 30.1],
+        [5, 5.1, 5.2, 1, 1.1],
+        [0, EPOCH_S, EPOCH_S + 0.1],
+        [0, 0.001, 0.2, 0.201, 0.4],
+    ],
+    ids=["pause", "rewind", "clock set", "bursts"],
+)
+def test_uneven_stamps_are_kept_and_leave_the_rate_true(tmp_path, stamps):
+    bag = write_bag(tmp_path / "b", "mcap", {"/image": [(RED, t) for t in stamps]})
+    assert times(bag, 0) == pytest.approx(stamps, abs=1e-4)
+    assert open_footage(str(bag)).fps == pytest.approx(10)
+
+
+def test_thinning_counts_from_the_first_frame_and_from_a_rewind(tmp_path):
+    bag = write_bag(tmp_path / "b", "mcap", {"/image": shots(12) + shots(14)[2:]})
+    assert times(bag, fps=2) == [0, 0.5, 0.1, 0.6]
+
+
+def test_thinning_is_even_despite_jitter(tmp_path):
+    stamps = [0, 0.104, 0.196, 0.3, 0.403, 0.5, 0.595]
+    bag = write_bag(tmp_path / "b", "mcap", {"/image": [(RED, START_S + t) for t in stamps]})
+    assert times(bag, fps=5) == stamps[::2]
+
+
+@each_kind
+@pytest.mark.parametrize("encoding", ["rgb8", "jpeg"])
+def test_corrupt_frames_are_skipped_with_a_warning(tmp_path, caplog, kind, encoding):
+    frames = shots(5, RED, encoding)
+    frames[0].payload, frames[2].data, frames[3].payload = b"\0\1\0\0junk", b"junk", b"x"
+    assert times(write_bag(tmp_path / "b", kind, {"/image": frames})) == [0.05, 0.2]
+    assert [record.levelname for record in caplog.records] == ["WARNING"] * 3
+    assert "message 2 of /image" in caplog.text
+
+
+def test_lost_messages_are_counted_in_a_warning(tmp_path, caplog):
+    bag = write_bag(tmp_path / "a", "mcap", {"/image": shots(3)})
+    shutil.copy(storage(write_bag(tmp_path / "b", "mcap", {"/image": shots(2)})), storage(bag))
+    assert times(bag) == [0, 0.05]
+    assert "lists 3 messages on /image but has 2" in caplog.text
+
+
+def test_no_usable_frame_is_one_line_without_warnings(tmp_path, caplog):
+    bag = write_bag(tmp_path / "b", "mcap", {"/image": shots(3, RED, "h264")})
+    assert "no usable frame on /image: cannot use the encoding 'h264'" in refusal(bag)
+    assert not caplog.records
+
+
+@each_kind
+@pytest.mark.parametrize("kept", [0, 0.1, 0.6, 0.95])
+def test_a_truncated_bag_is_refused(tmp_path, kind, kept):
+    bag = write_bag(tmp_path / "b", kind, {"/image": shots(20)})
+    data = storage(bag).read_bytes()
+    storage(bag).write_bytes(data[: int(len(data) * kept)])
+    assert "is not a readable bag" in refusal(bag)
+
+
+@each_kind
+def test_damage_in_the_middle_is_found_on_opening(tmp_path, kind):
+    bag = write_bag(tmp_path / "b", kind, {"/image": shots(20)})
+    data = storage(bag).read_bytes()
+    storage(bag).write_bytes(data[:90_000] + b"\xff" * 30_000 + data[120_000:])
+    assert "is not a readable bag" in refusal(bag)
+
+
+@pytest.mark.parametrize("options", [[], ["--live"]])
+def test_segment_runs_through_a_rewind_and_a_resize(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(Segmenter, "load", lambda *_: colour_segmenter())
+    small, large = scene(red=(20, 20, 60, 60)), scene((200, 150), red=(20, 20, 60, 60))
+    stamps = [START_S + t for t in (0, 0.1, -5, -4.9)]
+    frames = list(zip([small, small, small, large], stamps, strict=True))
+    bag = write_bag(tmp_path / "b", "mcap", {"/left": shots(), "/right": frames})
+    out = tmp_path / "out"
+    arguments = ["segment", str(bag), "--topic", "right", "--query", "red", "--out", str(out)]
+    assert CliRunner().invoke(app, arguments + options, catch_exceptions=False).exit_code == 0
+    lines = (out / "results.jsonl").read_text().splitlines()
+    assert [json.loads(line)["stamp_s"] for line in lines] == pytest.approx(stamps, abs=1e-6)
+    with av.open(out / "overlay.mp4") as container:
+        assert container.duration / av.time_base == pytest.approx(0.4, abs=0.01)
+        assert [frame.time for frame in container.decode()] == pytest.approx([0, 0.1, 0.2, 0.3])
