@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from orvos_core.cli.common import Device, Model, with_progress
 from orvos_core.datasets import open_dataset
-from orvos_core.datasets.refer import MASKS_FOLDER, MODEL_LABELLED
+from orvos_core.datasets.refer import MASKS_FOLDER, META_FILE, MODEL_LABELLED
 from orvos_core.evaluation.report import COLUMNS, category_rows, caveat, write_report
 from orvos_core.evaluation.run import predict
 from orvos_core.evaluation.scores import build_report, score_queries
@@ -42,7 +42,8 @@ def command(
     queries = sum(len(video.expressions) for video in data.videos.values())
     scores = list(with_progress(score_queries(data, predictions or out), "Scoring", queries))
     labels = {"labels": MODEL_LABELLED} if data.model_labelled else {}
-    report = {"dataset": dataset.resolve().name} | labels | build_report(scores)
+    named = data.root if dataset.name == META_FILE else dataset
+    report = {"dataset": named.resolve().name} | labels | build_report(scores)
     out.mkdir(parents=True, exist_ok=True)
     write_report(report, out)
 

@@ -1,6 +1,8 @@
 """Reading a dataset's files, with errors that name the file."""
 
 import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,20 +36,25 @@ def validate(source: Path | str, kind: type[T], content: Any) -> T:
         raise OrvosError(f"{source}: {explain(error)}") from error
 
 
-def image_shape(path: Path, *, verify: bool = False) -> Shape:
-    """The upright height and width, from the header. `verify` reads the pixels too."""
-    try:
-        with PIL.Image.open(path) as image:
-            width, height = image.size
-            if verify:
-                # A JPEG decoded at an eighth of its size is still read to its end.
-                image.draft("L", (1, 1))
-                image.load()
-            sideways = image.getexif().get(PIL.ExifTags.Base.Orientation) in _TURNED_SIDEWAYS
-    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or first_line(error)
-        raise OrvosError(f"cannot read the image {path}: {cause}") from error
-    return (width, height) if sideways else (height, width)
+def image_shape(path: Path) -> Shape:
+    """The upright height and width, from the header alone."""
+    with _opened(path) as image:
+        return _upright_shape(image)
+
+
+def verified_shape(path: Path) -> Shape:
+    """The same, of an image that can be read to its end."""
+    with _opened(path) as image:
+        shape = _upright_shape(image)
+        image.draft("L", (1, 1))  # A JPEG decodes faster at an eighth of its size.
+        image.load()
+        return shape
+
+
+def require_files(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if not path.is_file():
+            raise OrvosError(f"{path} is named in the dataset but is missing")
 
 
 def require_shape(label: Path | str, shape: Shape, image: Path, expected: Shape) -> None:
@@ -56,3 +63,18 @@ def require_shape(label: Path | str, shape: Shape, image: Path, expected: Shape)
             f"{label} is {shape[1]}x{shape[0]}, "
             f"but its image {image} is {expected[1]}x{expected[0]}"
         )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[PIL.Image.Image]:
+    try:
+        with PIL.Image.open(path) as image:
+            yield image
+    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or first_line(error)
+        raise OrvosError(f"cannot read the image {path}: {cause}") from error
+
+
+def _upright_shape(image: PIL.Image.Image) -> Shape:
+    sideways = image.getexif().get(PIL.ExifTags.Base.Orientation) in _TURNED_SIDEWAYS
+    return image.size if sideways else image.size[::-1]

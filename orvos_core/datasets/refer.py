@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from orvos_core.datasets.base import Dataset, NestedName, Video
-from orvos_core.datasets.files import image_shape, require_shape
+from orvos_core.datasets.files import require_files, require_shape, verified_shape
 from orvos_core.errors import OrvosError
 from orvos_core.geometry import Mask
 from orvos_core.media.images import read_labels
@@ -47,39 +48,59 @@ class ReferDataset(Dataset):
     def __init__(self, root: Path, videos: dict[str, Video], model_labelled: bool = False) -> None:
         self.root, self.videos, self.model_labelled = root, videos, model_labelled
         for name, video in videos.items():
-            for frame in video.frames:
-                masks = () if model_labelled else self._truth_files(name, frame)
-                for path in (self.image_file(name, frame), *masks):
-                    if not path.is_file():
-                        raise OrvosError(f"{path} is named in {META_FILE} but is missing")
+            require_files(self.image_file(name, frame) for frame in video.frames)
+            if not model_labelled:
+                for folder in self._sources(name):
+                    require_files(folder / f"{frame}.png" for frame in video.frames)
 
     def image_file(self, video: str, frame: str) -> Path:
         return image_path(self.root, video, frame)
 
     def truth(self, video: str, expression_id: str, frame: str) -> Mask | None:
-        path, object_ids = self._truth_file(video, expression_id, frame)
-        if self.model_labelled and not path.exists():
+        folder, object_ids = self._source(video, expression_id)
+        if (labels := self._labels(folder / f"{frame}.png")) is None:
             return None
-        labels = read_labels(path)
         return labels > 0 if object_ids is None else np.isin(labels, object_ids)
 
     def check(self, video: str) -> None:
+        sources = self._sources(video)
+        # Ref-DAVIS17 names a few objects that never appear, so one that does is enough.
+        unmatched = {folder for folder, object_ids in sources.items() if object_ids}
+        drawn = set()
         for frame in self.videos[video].frames:
             image = self.image_file(video, frame)
-            shape = image_shape(image, verify=True)
-            for path in self._truth_files(video, frame):
-                if not self.model_labelled or path.exists():
-                    require_shape(path, read_labels(path).shape, image, shape)
+            shape = verified_shape(image)
+            for folder, object_ids in sources.items():
+                if (labels := self._labels(path := folder / f"{frame}.png")) is None:
+                    continue
+                require_shape(path, labels.shape, image, shape)
+                if folder in unmatched and labels.any():
+                    drawn.add(folder)
+                    if np.isin(labels, list(object_ids)).any():
+                        unmatched.remove(folder)
+        for folder in unmatched & drawn:
+            raise OrvosError(
+                f"the masks in {folder} hold objects, but none with obj_id "
+                + " or ".join(map(str, sorted(sources[folder])))
+            )
 
-    def _truth_files(self, video: str, frame: str) -> list[Path]:
-        keys = self.videos[video].expressions
-        return sorted({self._truth_file(video, key, frame)[0] for key in keys})
+    def _labels(self, path: Path) -> NDArray[np.int32] | None:
+        return None if self.model_labelled and not path.exists() else read_labels(path)
 
-    def _truth_file(
-        self, video: str, expression: str, frame: str
-    ) -> tuple[Path, int | list[int] | None]:
-        own = mask_path(self.root, video, expression, frame)
-        object_ids = self.videos[video].expressions[expression].obj_id
-        if object_ids is None or own.parent.is_dir():
-            return own, None
-        return own.parent.parent / own.name, object_ids
+    def _sources(self, video: str) -> dict[Path, set[int]]:
+        """Each folder of the video's masks, with the palette indices that are read from it."""
+        sources: dict[Path, set[int]] = {}
+        for key in self.videos[video].expressions:
+            folder, object_ids = self._source(video, key)
+            sources.setdefault(folder, set()).update(object_ids or ())
+        return sources
+
+    def _source(self, video: str, expression_id: str) -> tuple[Path, list[int] | None]:
+        palette = self._masks_folder(video)
+        object_ids = self.videos[video].expressions[expression_id].obj_id
+        if object_ids is None or (palette / expression_id).is_dir():
+            return palette / expression_id, None
+        return palette, object_ids if isinstance(object_ids, list) else [object_ids]
+
+    def _masks_folder(self, video: str) -> Path:
+        return self.root / MASKS_FOLDER / video

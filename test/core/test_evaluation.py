@@ -5,7 +5,8 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from orvos_core import OrvosError
+from orvos_core import OrvosError, Segmenter
+from orvos_core.cli import evaluate
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import mask_path
 from orvos_core.evaluation.report import write_report
@@ -18,9 +19,11 @@ IMAGES = [scene(red=(9, 9, 40, 40), green=(60, 60, 90, 90)), scene(red=(9, 9, 40
 EXPRESSIONS = {"0": {"exp": "red", "category": "<b>"}, "1": {"exp": "green", "obj_id": "2"}}
 
 
-def write_meta(root, names=("a", "b"), expressions=EXPRESSIONS):
+def write_meta(root, names=("a", "b"), expressions=EXPRESSIONS, **header):
     videos = {name: {"frames": ["0", "1"], "expressions": expressions} for name in names}
-    (root / "meta_expressions.json").write_text(json.dumps({"videos": videos}), "utf-8-sig")
+    (root / "meta_expressions.json").write_text(
+        json.dumps(header | {"videos": videos}), "utf-8-sig"
+    )
 
 
 @pytest.fixture
@@ -123,3 +126,32 @@ def test_a_broken_dataset_is_named(root, damage, cause):
     damage(root)
     with pytest.raises(OrvosError, match=cause):
         open_dataset(root)
+
+
+def test_saved_runs_keep_their_fingerprints(tmp_path):
+    write_meta(tmp_path, names=["a"], expressions={"0": {"exp": "red", "obj_id": "1"}})
+    for name in ("JPEGImages/a/{}.jpg", "Annotations/a/{}.png"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        for frame in "01":
+            (tmp_path / name.format(frame)).write_text(frame)
+    assert open_dataset(tmp_path).fingerprint("a") == (
+        "ccc207fc091d58d8708c749387ef240bb8988c1410f92faa84a46ee99614bcda"
+    )
+
+
+def test_a_model_labelled_set_says_so_and_skips_frames_with_no_label(
+    root, tmp_path, monkeypatch, capsys
+):
+    write_meta(root, expressions={"0": {"exp": "red"}}, version=1, labels="model-labelled")
+    mask_path(root, "a", "0", "0").unlink()
+    shutil.rmtree(root / "Annotations" / "b")
+    monkeypatch.setattr(Segmenter, "load", lambda *_: colour_segmenter())
+    out = tmp_path / "out"
+    evaluate.command(root / "meta_expressions.json", out)
+    report = json.loads((out / "report.json").read_text())
+    assert (report["dataset"], report["labels"]) == ("set", "model-labelled")
+    assert report["overall"]["all_frames"] == {"frames": 1, "J": 1, "F": 1, "J&F": 1}
+    assert report["overall"]["unlabelled_frames"] == 3
+    assert len(list(out.rglob("*.png"))) == 4
+    assert "model-labelled" in (out / "report.html").read_text()
+    assert "model-labelled" in capsys.readouterr().out
