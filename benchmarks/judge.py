@@ -21,6 +21,7 @@ from orvos_core.config import SelectConfig, TrackerConfig
 from orvos_core.geometry import Box
 from orvos_core.media.images import read_rgb
 from orvos_core.model.runtime import Runtime
+from orvos_core.model.sam2 import Sam2Base
 from orvos_core.reasoners.select.candidates import Candidate, Look
 from orvos_core.reasoners.select.detector import Proposal
 from orvos_core.reasoners.select.evidence import Weigher
@@ -28,6 +29,7 @@ from orvos_core.reasoners.select.judge import Judge
 from orvos_core.reasoners.select.query import parse
 from orvos_core.tracking.sam2 import Sam2
 
+TRACKER = TrackerConfig()
 CONFIG = SelectConfig()
 
 
@@ -55,7 +57,10 @@ def objects(coco: Path) -> Iterator[tuple[Frame, Box, dict[str, str]]]:
 
 def measure(coco: str, judge_name: str = CONFIG.judge) -> dict[str, object]:
     runtime = Runtime.choose("cpu", "auto")
-    judge, sam = Judge(judge_name, runtime), Sam2(TrackerConfig(), runtime)
+    judge, sam = (
+        Judge(judge_name, runtime),
+        Sam2(Sam2Base(TRACKER.model, TRACKER.side_px, runtime), TRACKER.memory_frames),
+    )
     margins = defaultdict(list)
     for frame, box, phrases in objects(Path(coco)):
         for kind, phrase in phrases.items():

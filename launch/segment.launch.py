@@ -12,7 +12,7 @@ from launch_ros.substitutions import FindPackageShare
 # Left empty, each of these keeps the value that params_file gives it.
 OVERRIDES = {
     "query": "What to segment.",
-    "model": "auto, cpu, gpu, or a YAML profile file.",
+    "model": "auto, cpu, gpu, a YAML profile, or a checkpoint.",
     "device": "auto, cpu, cuda or cuda:N.",
     "pacing": "live or lockstep.",
 }

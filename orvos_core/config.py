@@ -1,6 +1,7 @@
-"""Profiles: every setting of the models and their schedule. docs/profiles.md describes them."""
+"""Profiles: every setting of the models and their schedule. docs/models.md describes them."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,13 +14,15 @@ from orvos_core.errors import OrvosError
 MAX_QUERY_CHARS = 500
 DEVICE_PATTERN = r"^(auto|cpu|cuda(:\d{1,2})?)$"
 PACINGS = ("live", "lockstep")
+_HUB_ID = r"\w[\w.-]*/\w[\w.-]*(?<!\.yaml)(?<!\.yml)"
+Precision = Literal["auto", "float32", "bfloat16"]
 
 
-class _Settings(BaseModel):
+class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class SelectConfig(_Settings):
+class SelectConfig(Settings):
     detector: str = "facebook/detr-resnet-50"
     detector_side_px: int = Field(default=480, ge=64, le=1600)
     min_objectness: float = Field(default=0.3, ge=0, le=1)
@@ -30,20 +33,26 @@ class SelectConfig(_Settings):
     min_speed: float = Field(default=0.05, gt=0)
 
 
-class TrackerConfig(_Settings):
+class TrackerConfig(Settings):
     model: str = "facebook/sam2.1-hiera-tiny"
     side_px: int = Field(default=512, ge=128, le=1024, multiple_of=32)
     memory_frames: int = Field(default=2, ge=1, le=6)
 
 
-class Profile(_Settings):
+class Profile(Settings):
     device: str = "cpu"
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Precision = "auto"
+    checkpoint: str | None = Field(default=None, min_length=1)
     reason_period_s: float = Field(default=0.25, ge=0)
     max_reasoned_age_s: float = Field(default=45.0, gt=0)
     max_tracked_age_s: float = Field(default=8.0, gt=0)
     select: SelectConfig = SelectConfig()
     tracker: TrackerConfig = TrackerConfig()
+
+    @property
+    def needs_tracker(self) -> bool:
+        """A checkpoint that answers every frame brings its own masks."""
+        return not self.checkpoint or self.reason_period_s > 0
 
     @model_validator(mode="after")
     def _answers_come_in_time(self) -> "Profile":
@@ -67,7 +76,7 @@ PROFILES = {
 def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
     """The profile that `model` names. A `device` other than `auto` overrides the profile's."""
     name = str(model)
-    settings = {"base": name} if name in ("auto", *PROFILES) else _read(Path(name).expanduser())
+    settings = _settings_of(name)
     if device != "auto":
         settings["device"] = device
     asked = str(settings.get("device", "auto"))
@@ -82,6 +91,11 @@ def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
         raise OrvosError(f"{name}: base must be auto, cpu or gpu, not {base!r}")
 
     merged = PROFILES[base].model_dump()
+    if settings.get("checkpoint"):
+        merged["reason_period_s"] = 0
+        tracker = settings.get("tracker")
+        if isinstance(tracker, dict) and {"model", "side_px"} & set(tracker):
+            raise OrvosError(f"{name}: a checkpoint sets tracker.model and tracker.side_px itself")
     for key, value in settings.items():
         is_section = isinstance(merged.get(key), dict) and isinstance(value, dict | None)
         merged[key] = merged[key] | (value or {}) if is_section else value
@@ -98,21 +112,49 @@ def clean_query(text: str) -> str:
     return " ".join(text.split())
 
 
+def plain_wording(query: str) -> str:
+    """Equal for queries that differ only in case or in the punctuation around them."""
+    return unicodedata.normalize("NFKC", query).casefold().strip(" .!?\"'")
+
+
 def explain(error: ValidationError) -> str:
     """The first fault in a validated file, with the field it is in."""
     fault = error.errors()[0]
     return f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}"
 
 
-def _read(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise OrvosError(f"the model {str(path)!r} is not auto, cpu, gpu or a YAML profile file")
+def read_yaml(path: Path, kind: str) -> dict[str, Any]:
     try:
         settings = YAML(typ="safe", pure=True).load(path) or {}
     except (OSError, YAMLError) as error:
         raise OrvosError(
-            f"cannot read the profile {path}: {' '.join(str(error).split())}"
+            f"cannot read the {kind} {path}: {' '.join(str(error).split())}"
         ) from error
     if not isinstance(settings, dict):
-        raise OrvosError(f"the profile {path} must hold lines of the form `name: value`")
+        raise OrvosError(f"the {kind} {path} must hold lines of the form `name: value`")
     return settings
+
+
+def beside(file: Path, name: str) -> str:
+    """A model that `file` names: a folder, which may be relative to the file, or a hub id."""
+    path = file.parent / Path(name).expanduser()
+    return str(path.resolve()) if name and path.is_dir() else name
+
+
+def _settings_of(model: str) -> dict[str, Any]:
+    if model in ("auto", *PROFILES):
+        return {"base": model}
+    path = Path(model).expanduser()
+    if path.is_file():
+        settings = read_yaml(path, "profile")
+        if isinstance(settings.get("checkpoint"), str):
+            settings["checkpoint"] = beside(path, settings["checkpoint"])
+        return settings
+    if model and path.is_dir():
+        return {"checkpoint": str(path.resolve())}
+    if re.fullmatch(_HUB_ID, model) and not path.parent.is_dir():
+        return {"checkpoint": model}
+    raise OrvosError(
+        f"the model {model!r} is not auto, cpu, gpu, a YAML profile file, "
+        "a checkpoint folder or a hub id"
+    )

@@ -1,6 +1,7 @@
 """The paper's reservoir: append everything, read it dense-to-sparse, in bounded memory."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -15,6 +16,13 @@ def dense_to_sparse(n: int, size: int = 32) -> list[int]:
     return [(last**2 - (last - k) ** 2) * (n - 1) // last**2 + 1 for k in range(size)]
 
 
+def uniform(n: int, size: int = 32) -> list[int]:
+    """The same with phi(u) = u: the read that the paper's ablation compares it with."""
+    if n <= size:
+        return list(range(1, n + 1))
+    return [k * (n - 1) // (size - 1) + 1 for k in range(size)]
+
+
 class Reservoir(Generic[T]):
     """Exact up to `capacity` entries; past it, a read takes the nearest entry that was kept.
 
@@ -22,11 +30,17 @@ class Reservoir(Generic[T]):
     first entry stays.
     """
 
-    def __init__(self, read_size: int = 32, capacity: int = 1024) -> None:
+    def __init__(
+        self,
+        read_size: int = 32,
+        capacity: int = 1024,
+        spacing: Callable[[int, int], list[int]] = dense_to_sparse,
+    ) -> None:
         if not 2 <= read_size <= capacity or capacity < 4:
             raise ValueError("a reservoir needs 2 <= read_size <= capacity and capacity >= 4")
         self._read_size = read_size
         self._capacity = capacity
+        self._spacing = spacing
         self._stride = 1
         self._numbers: list[int] = []
         self._entries: list[T] = []
@@ -46,8 +60,8 @@ class Reservoir(Generic[T]):
             self._thin()
 
     def read(self) -> list[T]:
-        """Up to `read_size` entries, oldest first, denser towards the newest."""
-        return [self._nearest(number) for number in dense_to_sparse(self.written, self._read_size)]
+        """Up to `read_size` entries, oldest first."""
+        return [self._nearest(number) for number in self._spacing(self.written, self._read_size)]
 
     def _nearest(self, number: int) -> T:
         i = bisect_left(self._numbers, number)

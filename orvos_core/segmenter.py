@@ -17,23 +17,26 @@ class Segmenter:
 
     @classmethod
     def load(cls, model: str | Path = "auto", device: str = "auto") -> "Segmenter":
-        """`model` is `auto`, `cpu`, `gpu` or a YAML profile. The first call downloads weights."""
-        # These take seconds to import, which --help and a mistyped path should not wait for.
+        """`model` is `auto`, `cpu`, `gpu`, a YAML profile, or a checkpoint's folder or hub id.
+
+        The first call downloads weights.
+        """
+        # These take seconds to import, which --help should not wait for.
         import torch
 
+        from orvos_core.assembly import assemble
         from orvos_core.model.runtime import Runtime
-        from orvos_core.reasoners.select.detector import Detector
-        from orvos_core.reasoners.select.judge import Judge
-        from orvos_core.reasoners.select.reasoner import SelectReasoner
-        from orvos_core.tracking.sam2 import Sam2
 
         profile = resolve_profile(model, device, torch.cuda.is_available())
         runtime = Runtime.choose(profile.device, profile.precision)
-        detector = Detector(profile.select, runtime)
-        judge = Judge(profile.select.judge, runtime)
-        sam = Sam2(profile.tracker, runtime)
-        reasoner = SelectReasoner(profile.select, detector, judge, sam.outline)
-        return cls(Parts(profile, reasoner, sam), str(runtime))
+        return cls(assemble(profile, runtime), str(runtime))
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """All that the results depend on, as JSON."""
+        weights = {"weights": self.parts.weights} if self.parts.weights else {}
+        profile = self.profile.model_dump(exclude_none=True)
+        return {"profile": profile, "runtime": self.runtime, **weights}
 
     @property
     def profile(self) -> Profile:

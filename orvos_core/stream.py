@@ -29,6 +29,8 @@ class Parts:
     profile: Profile
     reasoner: Reasoner[Any]
     sam: "Sam2"
+    weights: str = ""
+    """A checkpoint's digest."""
 
 
 @dataclass(frozen=True)
@@ -172,8 +174,10 @@ class LockstepStream(Stream):
     def _advance(self, frame: Frame) -> Result:
         last = self._evidence
         try:
-            lost = self._tracker.step(frame)
-            self.counts.tracked += 1
+            lost = False
+            if self._parts.profile.needs_tracker:
+                lost = self._tracker.step(frame)
+                self.counts.tracked += 1
             if last is None or lost or last.answer.undecided or self._is_due(frame, last):
                 answer = self._parts.reasoner.decide(frame, self._state, lambda: None)
                 self.counts.reasoned += 1

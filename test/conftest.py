@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from orvos_core import Segmenter
+from test import teaching, tiny
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -23,3 +24,28 @@ def data():
 def segmenter():
     """The real models."""
     return Segmenter.load("cpu")
+
+
+@pytest.fixture(scope="session")
+def bases(tmp_path_factory):
+    """Folders of tiny base models."""
+    return {
+        make.__name__: make(tmp_path_factory.mktemp(make.__name__))
+        for make in (tiny.smolvlm, tiny.qwen3_vl, tiny.sam2)
+    }
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    return teaching.write_site(tmp_path_factory.mktemp("site"), videos=16)
+
+
+@pytest.fixture(scope="session")
+def checkpoint(bases, site, tmp_path_factory):
+    """Tiny models, trained until they tell the two squares apart."""
+    out = tmp_path_factory.mktemp("checkpoint")
+    settings = teaching.recipe_settings(
+        bases, steps=250, batch_clips=8, learning_rate=3e-3, warmup_steps=10, cache_features=True
+    )
+    teaching.train(out, site, settings)
+    return out

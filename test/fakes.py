@@ -74,7 +74,7 @@ class ColourReasoner(Gate):
 
 
 class ColourSam(Gate):
-    def start(self, frame, box):
+    def start(self, frame, box, mask=None):
         x, y = map(int, box.centre)
         memory = SimpleNamespace(colour=frame.rgb[y, x], stamps=[frame.stamp_s])
         return self.follow(frame, memory), memory

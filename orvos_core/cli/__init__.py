@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from orvos_core.cli import demo, evaluate, segment
+from orvos_core.cli import demo, evaluate, label, segment, train
 from orvos_core.errors import OrvosError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
 app.command("demo")(demo.command)
 app.command("segment")(segment.command)
 app.command("eval")(evaluate.command)
+app.command("label")(label.command)
+app.command("train")(train.command)
 
 
 def main() -> None:

@@ -9,11 +9,15 @@ from rich.progress import MofNCompleteColumn, Progress
 
 T = TypeVar("T")
 
-Model = Annotated[str, typer.Option(help="auto, cpu, gpu, or a YAML profile file.")]
+Model = Annotated[str, typer.Option(help="auto, cpu, gpu, a YAML profile, or a checkpoint.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N. Overrides the profile's.")]
 Topic = Annotated[
     str | None, typer.Option(help="The image topic to read, where a bag has several.")
 ]
+
+
+def comma_separated(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def with_progress(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:

@@ -8,7 +8,7 @@ import typer
 from rich.markup import escape
 from rich.table import Column, Table
 
-from orvos_core.cli.common import Device, Model, with_progress
+from orvos_core.cli.common import Device, Model, comma_separated, with_progress
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, META_FILE, MODEL_LABELLED
 from orvos_core.evaluation.report import COLUMNS, category_rows, caveat, write_report
@@ -30,7 +30,7 @@ def command(
     videos: Annotated[str, typer.Option(help="Only these videos, separated by commas.")] = "",
 ) -> None:
     """Measure J, F and J&F on a labelled set."""
-    data = open_dataset(dataset, [name.strip() for name in videos.split(",") if name.strip()])
+    data = open_dataset(dataset, comma_separated(videos))
     if predictions is None:
         frames = sum(len(video.frames) for video in data.videos.values())
         for _ in with_progress(

@@ -7,6 +7,7 @@ from pathlib import Path
 from orvos_core.datasets import Dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, mask_path
 from orvos_core.errors import OrvosError
+from orvos_core.files import write_whole
 from orvos_core.media.images import write_mask
 from orvos_core.result import State
 from orvos_core.segmenter import Segmenter
@@ -70,8 +71,5 @@ def _resume(out: Path, settings: dict[str, object]) -> dict[str, str]:
 
 
 def _save(out: Path, settings: dict[str, object], finished: dict[str, str]) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    partial = (out / _LEDGER).with_suffix(".partial")
     ledger = {"version": _LEDGER_VERSION, "settings": settings, "finished": finished}
-    partial.write_text(json.dumps(ledger, indent=1), encoding="utf-8")
-    partial.replace(out / _LEDGER)
+    write_whole(out / _LEDGER, json.dumps(ledger, indent=1).encode())

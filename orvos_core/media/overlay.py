@@ -6,14 +6,13 @@ from pathlib import Path
 
 import av
 import cv2
-import numpy as np
 
 from orvos_core.geometry import Image
+from orvos_core.media.pictures import tinted
 from orvos_core.media.sources import Playhead
 from orvos_core.result import Result
 
 _COLOURS = ((0, 230, 120), (255, 80, 200), (255, 200, 0), (60, 170, 255), (255, 110, 50))
-_TINT = 0.45
 _TICK = Fraction(1, 1000)
 
 
@@ -25,11 +24,7 @@ def draw(rgb: Image, results: Sequence[Result]) -> Image:
     colours = [_COLOURS[i % len(_COLOURS)] for i in range(len(results))]
     for result, colour in zip(results, colours, strict=True):
         for instance in result.instances:
-            canvas[instance.mask] = canvas[instance.mask] * (1 - _TINT) + np.multiply(colour, _TINT)
-            outlines, _ = cv2.findContours(
-                instance.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
-            )
-            cv2.drawContours(canvas, outlines, -1, colour, thickness)
+            canvas = tinted(canvas, instance.mask, colour, thickness)
     line = round(36 * scale)
     for row, (result, colour) in enumerate(zip(results, colours, strict=True)):
         score = f" {result.score:.2f}" if result.present else ""

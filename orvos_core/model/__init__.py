@@ -1,1 +1,1 @@
-"""Loading and running networks."""
+"""Loading and running networks, and the paper's network itself."""

@@ -15,15 +15,22 @@ from orvos_core.model.runtime import Runtime
 _FILES = ["*.json", "*.safetensors"]
 
 
+def locate(name: str) -> Path:
+    """The folder of a local model, or of a hub model once it is downloaded."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    try:
+        return Path(_snapshot(name))
+    except Exception as error:
+        raise OrvosError(
+            f"{name} is not a folder, and cannot be downloaded: {first_line(error)}"
+        ) from error
+
+
 @contextmanager
 def pretrained(name: str) -> Iterator[str]:
-    """The folder of a local or hub model. A failure to get or load it becomes one line."""
-    folder = str(Path(name).expanduser())
-    if not Path(folder).is_dir():
-        try:
-            folder = _snapshot(name)
-        except Exception as error:
-            raise OrvosError(f"cannot download the model {name}: {first_line(error)}") from error
+    """The folder of a model. A failure to get or load it becomes one line."""
+    folder = str(locate(name))
     try:
         with _quiet_transformers():
             yield folder

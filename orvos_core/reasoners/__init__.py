@@ -1,11 +1,11 @@
 """A reasoner says who the referent is on one frame."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from orvos_core.camera import Frame
-from orvos_core.geometry import Box
+from orvos_core.geometry import Box, Mask
 
 StateT = TypeVar("StateT")
 
@@ -14,6 +14,8 @@ StateT = TypeVar("StateT")
 class Referent:
     box: Box
     score: float
+    mask: Mask | None = field(default=None, compare=False)
+    """Without one, SAM 2 outlines what is in the box."""
 
 
 @dataclass(frozen=True)

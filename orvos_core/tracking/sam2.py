@@ -9,14 +9,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
-from transformers import Sam2VideoConfig, Sam2VideoModel
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
 from orvos_core.camera import Frame
-from orvos_core.config import TrackerConfig
 from orvos_core.geometry import Box, Mask
-from orvos_core.model.hub import load_network, pretrained
-from orvos_core.model.runtime import Runtime
+from orvos_core.model.sam2 import Sam2Base, as_map
 
 
 @dataclass(frozen=True)
@@ -45,35 +42,26 @@ class Memory:
     recent: deque[Imprint]
 
 
-@dataclass(frozen=True)
-class _Features:
-    fine: list[Tensor]
-    coarse: Tensor
-    positions: Tensor
-
-
 class Sam2:
-    def __init__(self, config: TrackerConfig, runtime: Runtime) -> None:
-        side = config.side_px
-        with pretrained(config.model) as folder:
-            settings = Sam2VideoConfig.from_pretrained(folder)
-            settings.image_size = settings.prompt_encoder_config.image_size = side
-            settings.vision_config.backbone_feature_sizes = [[side // n] * 2 for n in (4, 8, 16)]
-            settings.memory_attention_rope_feat_sizes = [side // 16] * 2
-            self._net = load_network(Sam2VideoModel, folder, runtime, config=settings)
-        self._side = side
-        self._recent_frames = config.memory_frames
-        self._runtime = runtime
-        self._grid_positions = self._net.get_image_wide_positional_embeddings()
+    def __init__(self, base: Sam2Base, memory_frames: int) -> None:
+        self._net = base.net
+        self._side = base.side
+        self._runtime = base.runtime
+        self._features = base.features
+        self._grid_positions = base.grid_positions
+        self._recent_frames = memory_frames
 
     @torch.inference_mode()
     def outline(self, frame: Frame, box: Box) -> Mask:
         return self._prompt(frame, box).mask
 
     @torch.inference_mode()
-    def start(self, frame: Frame, box: Box) -> tuple[Sighting, Memory]:
-        """Segment what is in `box`, and begin a memory of it."""
+    def start(self, frame: Frame, box: Box, mask: Mask | None = None) -> tuple[Sighting, Memory]:
+        """Begin a memory of what is in `box`, or of `mask` if its outline is known."""
         sighting = self._prompt(frame, box)
+        if mask is not None:
+            logits = torch.from_numpy(mask).to(sighting.logits)[None, None] - 0.5
+            sighting = Sighting(mask, logits, sighting.pointer)
         anchor = self._imprint(frame, sighting, prompted=True)
         return sighting, Memory(anchor, deque(maxlen=self._recent_frames))
 
@@ -102,17 +90,6 @@ class Sam2:
         pixels = features.coarse + self._net.no_memory_embedding
         return self._decode(frame, pixels, prompt, prompted=True)
 
-    def _features(self, frame: Frame) -> _Features:
-        def encode() -> _Features:
-            pixels = self._runtime.pixels(frame.rgb, (self._side, self._side))
-            with self._runtime.autocast():
-                output = self._net.get_image_features(pixels, return_dict=True)
-            *fine, coarse = output.fpn_hidden_states
-            positions = output.fpn_position_encoding[-1]
-            return _Features([_as_map(level) for level in fine], coarse.float(), positions.float())
-
-        return frame.shared(self, encode)
-
     def _recall(self, memory: Memory) -> tuple[Tensor, Tensor, int]:
         """Memory attention's keys, their positions, and how many of them are object pointers."""
         net = self._net
@@ -136,7 +113,7 @@ class Sam2:
     ) -> Sighting:
         with self._runtime.autocast():
             masks, quality, tokens, in_view = self._net.mask_decoder(
-                image_embeddings=_as_map(pixels),
+                image_embeddings=as_map(pixels),
                 image_positional_embeddings=self._grid_positions,
                 sparse_prompt_embeddings=prompt[0],
                 dense_prompt_embeddings=prompt[1],
@@ -157,12 +134,6 @@ class Sam2:
         mask = (logits > 0).float() if prompted else logits.sigmoid()
         mask = mask * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
         with self._runtime.autocast():
-            encoded = self._net.memory_encoder(_as_map(self._features(frame).coarse), mask)
+            encoded = self._net.memory_encoder(as_map(self._features(frame).coarse), mask)
         features, positions = (part.float().flatten(2).permute(2, 0, 1) for part in encoded)
         return Imprint(features, positions, sighting.pointer)
-
-
-def _as_map(tokens: Tensor) -> Tensor:
-    """(side * side) x 1 x C to 1 x C x side x side."""
-    side = round(len(tokens) ** 0.5)
-    return tokens.permute(1, 2, 0).reshape(1, -1, side, side)

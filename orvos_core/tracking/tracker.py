@@ -24,7 +24,8 @@ _BURST_MIN_SHARE = 0.3
 class _Target:
     id: int
     score: float
-    memory: "Memory"
+    memory: "Memory | Frame"
+    """The frame that its mask was given on, until it first has to be followed."""
     mask: Mask | None
     """None while it is lost."""
     share: float
@@ -70,21 +71,29 @@ class Tracker:
                 target = self._start(next(self._ids), referent, answered, frame)
             else:
                 known.remove(same)
-                fits = overlaps[same] >= _SAME_OUTLINE_IOU
+                fits = referent.mask is None and overlaps[same] >= _SAME_OUTLINE_IOU
                 target = same if fits else self._start(same.id, referent, answered, frame)
             target.score = referent.score
             self._targets.append(target)
 
     def _start(self, id_: int, referent: Referent, answered: Frame, frame: Frame) -> _Target:
-        sighting, memory = self._sam.start(answered, referent.box)
-        share = float(sighting.mask.mean())
-        target = _Target(id_, referent.score, memory, sighting.mask if share else None, share)
+        memory: Memory | Frame
+        if referent.mask is None:
+            sighting, memory = self._sam.start(answered, referent.box)
+            mask = sighting.mask
+        else:
+            mask, memory = referent.mask, answered
+        share = float(mask.mean())
+        target = _Target(id_, referent.score, memory, mask if share else None, share)
         target.mark(answered)
         if frame is not answered:
             self._follow(target, frame)
         return target
 
     def _follow(self, target: _Target, frame: Frame) -> None:
+        if isinstance(target.memory, Frame):
+            assert target.mask is not None
+            _, target.memory = self._sam.start(target.memory, Box.around(target.mask), target.mask)
         sighting = self._sam.follow(frame, target.memory)
         share = float(sighting.mask.mean())
         # A mask that floods the frame in one step has jumped to the background.

@@ -1,0 +1,38 @@
+"""Loads the reasoner and the tracker that a profile asks for."""
+
+import hashlib
+
+from orvos_core.config import Profile
+from orvos_core.model.hub import locate
+from orvos_core.model.runtime import Runtime
+from orvos_core.model.sam2 import Sam2Base
+from orvos_core.reasoners.select.detector import Detector
+from orvos_core.reasoners.select.judge import Judge
+from orvos_core.reasoners.select.reasoner import SelectReasoner
+from orvos_core.stream import Parts
+from orvos_core.tracking.sam2 import Sam2
+
+
+def assemble(profile: Profile, runtime: Runtime) -> Parts:
+    if profile.checkpoint:
+        return _learned(profile, profile.checkpoint, runtime)
+    detector = Detector(profile.select, runtime)
+    judge = Judge(profile.select.judge, runtime)
+    base = Sam2Base(profile.tracker.model, profile.tracker.side_px, runtime)
+    sam = Sam2(base, profile.tracker.memory_frames)
+    return Parts(profile, SelectReasoner(profile.select, detector, judge, sam.outline), sam)
+
+
+def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> Parts:
+    # peft is slow to import, and only checkpoints need it.
+    from orvos_core.model.checkpoint import CARD, WEIGHTS, load_checkpoint, read_card
+    from orvos_core.reasoners.learned import LearnedReasoner
+
+    folder = locate(checkpoint)
+    card = read_card(folder)
+    network = load_checkpoint(folder, card, runtime)
+    digest = hashlib.sha256(b"".join((folder / name).read_bytes() for name in (CARD, WEIGHTS)))
+    shared = {"model": card.network.sam, "side_px": card.network.sam_side_px}
+    profile = profile.model_copy(update={"tracker": profile.tracker.model_copy(update=shared)})
+    sam = Sam2(network.sam, profile.tracker.memory_frames)
+    return Parts(profile, LearnedReasoner(network, card), sam, digest.hexdigest())

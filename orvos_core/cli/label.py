@@ -1,0 +1,49 @@
+"""`orvos label`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orvos_core.cli.common import Device, Model, Topic, with_progress
+from orvos_core.config import clean_query
+from orvos_core.errors import OrvosError
+from orvos_core.labelling.run import SHEETS, LabelledSet
+from orvos_core.media.sources import open_footage
+from orvos_core.segmenter import Segmenter
+
+_DEFAULT_FPS = 4.0
+
+
+def command(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="Videos, bags or folders of images.")
+    ],
+    query: Annotated[list[str], typer.Option(help="What to label. Repeat it for several.")],
+    out: Annotated[
+        Path, typer.Option(help="Folder for the set. Run again to resume, or to add inputs.")
+    ],
+    model: Model = "auto",
+    device: Device = "auto",
+    fps: Annotated[
+        float, typer.Option(help="Take at most this many frames a second. For a folder: its rate.")
+    ] = _DEFAULT_FPS,
+    topic: Topic = None,
+    clip_frames: Annotated[
+        int, typer.Option(min=1, max=1000, help="Cut longer inputs into clips of this length.")
+    ] = 100,
+) -> None:
+    """Label recordings with a model, as a set that train and eval read."""
+    queries = list(dict.fromkeys(map(clean_query, query)))
+    if not all(queries):
+        raise OrvosError('the query is empty; say what to label, as in --query "the red cup"')
+    inputs = [open_footage(source, fps, topic) for source in sources]
+    labelled = LabelledSet(out, queries, model, {"fps": fps, "clip_frames": clip_frames})
+    segmenter = Segmenter.load(model, device)
+    for source, footage in zip(sources, inputs, strict=True):
+        work = labelled.add(segmenter, footage, source)
+        for _ in with_progress(work, f"Labelling {Path(source).name}", footage.count):
+            pass
+    for number, text in enumerate(queries):
+        print(f"{number}: {text}")
+    print(f"Wrote {out}, model-labelled. Look at {out / SHEETS} and delete the wrong masks.")

@@ -1,0 +1,71 @@
+"""`orvos train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orvos_core.cli.common import comma_separated, with_progress
+from orvos_core.datasets import open_dataset
+
+_PRINT_EVERY = 10
+
+
+def command(
+    recipe_file: Annotated[
+        Path, typer.Argument(metavar="RECIPE.yaml", help="Such as config/train/cpu.yaml.")
+    ],
+    data: Annotated[list[Path], typer.Option(help="One or more labelled sets to train on.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the checkpoint.")],
+    more_data: Annotated[list[Path] | None, typer.Argument(metavar="", hidden=True)] = None,
+    hold_out: Annotated[
+        str, typer.Option(help="Validate on these videos of --data, separated by commas.")
+    ] = "",
+    val: Annotated[list[Path] | None, typer.Option(help="Validate on this set.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Train to this step, not the recipe's last.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the last save in --out.")
+    ] = False,
+) -> None:
+    """Train the paper's model, and write a checkpoint that --model loads."""
+    from orvos_core.training.corpus import Corpus
+    from orvos_core.training.recipe import read_recipe
+
+    if more_data and val:
+        raise typer.BadParameter("beside --val, give each set its own --data or --val")
+    recipe = read_recipe(recipe_file)
+    recipe = recipe.model_copy(update={"steps": steps or recipe.steps})
+    corpus = Corpus.split(
+        [open_dataset(path) for path in (*data, *(more_data or ()))],
+        recipe.hold_out_share,
+        comma_separated(hold_out),
+        [open_dataset(path) for path in val or ()],
+    )
+
+    # These take seconds to import, which a mistyped path should not wait for.
+    from orvos_core.training.state import RunState
+    from orvos_core.training.trainer import Trainer
+
+    state = RunState(out, recipe, corpus, resume)
+    reels = corpus.trained_on + corpus.validation
+    for reel in with_progress(reels, "Checking the data", len(reels)):
+        reel.dataset.check(reel.name)
+    trainer = Trainer(recipe, corpus, out, state)
+    reports = trainer.run()
+    if not trainer.is_main:
+        list(reports)
+        return
+
+    print(f"Training on {len(corpus.trained_on)} videos, {len(corpus.validation)} held out.")
+    taught = trainer.taught
+    for query, is_shown in (taught or {}).items():
+        if not is_shown:
+            print(f'No mask shows "{query}", so the model will learn that it is always absent.')
+    for step, loss, scores in with_progress(reports, "Training", recipe.steps - state.step):
+        if scores or step % _PRINT_EVERY == 0:
+            figures = "".join(f", held-out {name} {value:.3f}" for name, value in scores.items())
+            print(f"step {step}: loss {loss:.3f}{figures}", flush=True)
+    answers = "any query" if taught is None else f"its {len(taught)} taught queries alone"
+    print(f"Wrote {out} at step {state.step}. It answers {answers}.")

@@ -1,0 +1,79 @@
+"""Qwen3-VL.
+
+Its outer model keeps position offsets between calls, which would leak from one stream to
+another, so only the vision tower and the language model are called.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import Qwen3VLForConditionalGeneration
+
+from orvos_core.geometry import Image
+from orvos_core.model.backbones.base import (
+    HALF,
+    Backbone,
+    Template,
+    as_frame,
+    flat,
+    is_frame,
+    length,
+)
+from orvos_core.model.runtime import Runtime
+
+
+class Qwen3Vl(Backbone):
+    architecture = Qwen3VLForConditionalGeneration
+    template = Template(
+        "<|im_start|>user\n",
+        "<|vision_start|>",
+        "<|vision_end|>",
+        "<|im_end|>\n<|im_start|>assistant\n",
+    )
+
+    def __init__(self, model: Any, tokenizer: Any, side_px: int, runtime: Runtime) -> None:
+        vision = model.config.vision_config
+        if side_px % (token_px := vision.patch_size * vision.spatial_merge_size):
+            raise ValueError(f"frame_side_px must be a multiple of {token_px}, not {side_px}")
+        super().__init__(model, model.model.language_model, tokenizer, side_px, runtime)
+        self.vision = model.model.visual
+
+    def see(self, rgb: Image) -> Tensor:
+        config = self.vision.config
+        patch, merge = config.patch_size, config.spatial_merge_size
+        side = self._side_px // patch
+        pixels = self._runtime.pixels(rgb, (self._side_px, self._side_px), HALF, HALF)
+        # Patches that merge into one token are neighbours, and a still is a repeated frame.
+        video = pixels.expand(config.temporal_patch_size, -1, -1, -1)
+        cells = video.reshape(-1, 3, side // merge, merge, patch, side // merge, merge, patch)
+        patches = cells.permute(2, 5, 3, 6, 1, 0, 4, 7).reshape(side * side, -1)
+        grid = torch.tensor([[1, side, side]], device=pixels.device)
+        output = self.vision(patches.to(self._runtime.dtype), grid)
+        return as_frame([output.pooler_output, *output.deepstack_features])
+
+    def _placement(self, pieces: Sequence[Tensor], start: Tensor) -> tuple[Tensor, dict[str, Any]]:
+        """Time, row and column for every token, and the frames' deeper levels."""
+        places, offset = [], 0
+        for piece in pieces:
+            index = torch.arange(length(piece))
+            if is_frame(piece):
+                side = piece.shape[-1]
+                places.append(offset + torch.stack([0 * index, index // side, index % side]))
+                offset += side
+            else:
+                places.append(offset + index.expand(3, -1))
+                offset += len(index)
+        positions = start + torch.cat(places, dim=1).to(start.device)[:, None]
+        if not (frames := list(filter(is_frame, pieces))):
+            return positions, {}
+        visual = torch.cat([torch.full((length(p),), is_frame(p)) for p in pieces])
+        deeper = [
+            torch.cat([flat(frame, level) for frame in frames], dim=1).flatten(0, 1)
+            for level in range(1, frames[0].shape[1])
+        ]
+        return positions, {
+            "visual_pos_masks": visual.expand(len(start), -1),
+            "deepstack_visual_embeds": deeper,
+        }

@@ -1,0 +1,81 @@
+"""The paper's model as a reasoner."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+
+from orvos_core.camera import Frame
+from orvos_core.config import plain_wording
+from orvos_core.geometry import Box, Mask
+from orvos_core.model.checkpoint import Card
+from orvos_core.model.network import History, Network
+from orvos_core.reasoners import Answer, Referent
+
+_STEP_SLACK = 0.75
+_QUERIES_LISTED = 8
+_GAP_OF_DIAGONAL = 0.02
+_SPECK_SHARE = 0.02
+_MAX_INSTANCES = 16
+
+
+@dataclass
+class LearnedState:
+    query: str | None
+    """As it was taught; None if it was not."""
+    history: History | None = None
+    remembered_s: float = -math.inf
+
+
+class LearnedReasoner:
+    def __init__(self, network: Network, card: Card) -> None:
+        self._network = network
+        self._taught = card.queries
+        self._min_step_s = _STEP_SLACK * card.step_range_s[0]
+
+    def start(self, query: str) -> LearnedState:
+        if self._taught is None or query in self._taught:
+            return LearnedState(query)
+        wording = plain_wording(query)
+        return LearnedState(next((q for q in self._taught if plain_wording(q) == wording), None))
+
+    @torch.inference_mode()
+    def decide(self, frame: Frame, state: LearnedState, interrupt: Callable[[], object]) -> Answer:
+        if state.query is None:
+            return Answer(unsupported=_only(self._taught or ()))
+        network = self._network
+        encoded = frame.shared(self, lambda: network.encode(frame.rgb, network.sam.features(frame)))
+        interrupt()
+        state.history = state.history or network.begin([state.query])
+        # Frames that come faster than any in training are answered, but stay out of the history.
+        remember = frame.time_s - state.remembered_s >= self._min_step_s
+        prediction = network.step(encoded, state.history, remember)
+        if remember:
+            state.remembered_s = frame.time_s
+        score = float(prediction.presence_logits[0].sigmoid())
+        if math.isnan(score):
+            raise FloatingPointError("the network's output is not a number")
+        pieces = separate(prediction.mask(0, frame.shape))
+        return Answer(tuple(Referent(Box.around(piece), score, piece) for piece in pieces))
+
+
+def separate(mask: Mask) -> list[Mask]:
+    """The objects in a union, largest first. Parts that nearly touch are one; specks are none."""
+    if not mask.any():
+        return []
+    gap = round(_GAP_OF_DIAGONAL * math.hypot(*mask.shape)) | 1
+    _, groups = cv2.connectedComponents(cv2.dilate(mask.view(np.uint8), np.ones((gap, gap))))
+    areas = np.bincount(groups[mask])
+    kept = [g for g in np.argsort(-areas) if areas[g] >= _SPECK_SHARE * areas.max()]
+    # Each instance costs a tracker, so a crowd's smallest members share the last one.
+    members = [[group] for group in kept[: _MAX_INSTANCES - 1]] + [kept[_MAX_INSTANCES - 1 :]]
+    return [mask & np.isin(groups, some) for some in members if some]
+
+
+def _only(taught: Sequence[str]) -> str:
+    more = len(taught) - _QUERIES_LISTED
+    listed = ", ".join(f'"{query}"' for query in taught[:_QUERIES_LISTED])
+    return f"this checkpoint was taught only {listed}" + (f" and {more} more" if more > 0 else "")

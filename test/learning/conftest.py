@@ -1,0 +1,28 @@
+import pytest
+import torch
+
+from orvos_core.model.network import Network
+from orvos_core.model.runtime import Runtime
+from orvos_core.model.settings import NetworkConfig
+from test.teaching import network_settings
+
+
+@pytest.fixture(params=["smolvlm", "qwen3_vl"])
+def backbone(request):
+    return request.param
+
+
+@pytest.fixture
+def build(bases):
+    """Makes a network whose LoRA has an effect, as a new one's has not."""
+
+    def build(backbone="smolvlm", precision="float32", **changes):
+        torch.manual_seed(0)
+        config = NetworkConfig(**network_settings(bases, backbone, **changes))
+        network = Network(config, Runtime.choose("cpu", precision))
+        for name, weight in network.trained().items():
+            if "lora_B" in name:
+                torch.nn.init.normal_(weight, std=0.1)
+        return network
+
+    return build
