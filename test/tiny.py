@@ -8,7 +8,7 @@ CONTROL = [
     *("<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>"),
     *("<fake_token_around_image>", "<image>", "<end_of_utterance>"),
 ]
-TEXT = "User: Segment in the last frame: the red green blue yellow one that is moving came first"
+TEXT = "User: Segment the red green blue yellow one that is moving came first last."
 SIDE = 64
 
 
@@ -21,7 +21,7 @@ def _tokenizer(folder):
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    core.train_from_iterator([TEXT, "Assistant: The ..."], trainer)
+    core.train_from_iterator([TEXT, "Assistant:"], trainer)
     tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=core)
     tokenizer.save_pretrained(folder)
     return tokenizer

@@ -1,18 +1,19 @@
 # Teaches a few queries from a few hundred frames, on a CPU, in under an hour.
 network:
   backbone: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
+  context_frames: 2
   context_side_tokens: 2
   # Short clips fill only a short read, and a stream must not read further than training did.
-  read_size: 4
+  read_size: 3
   memory_tokens: 4
 sampling:
-  clip_frames: 5
+  clip_frames: 4
   strides: [1, 4]
-steps: 500
+steps: 300
 batch_clips: 3
-learning_rate: 5.0e-4
+learning_rate: 2.0e-4
 warmup_steps: 10
 device: cpu
 cache_features: true
 save_every: 25
-validate_every: 125
+validate_every: 150

@@ -37,6 +37,9 @@ def command(
     queries = list(dict.fromkeys(map(clean_query, query)))
     if not all(queries):
         raise OrvosError('the query is empty; say what to label, as in --query "the red cup"')
+    for source in sources:  # A camera has no end, and cannot be read again to resume.
+        if not Path(source).expanduser().exists():
+            raise OrvosError(f"no such file or folder: {source}")
     inputs = [open_footage(source, fps, topic) for source in sources]
     labelled = LabelledSet(out, queries, model, {"fps": fps, "clip_frames": clip_frames})
     segmenter = Segmenter.load(model, device)

@@ -1,6 +1,8 @@
 """`orvos train`."""
 
+from collections import deque
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated
 
 import typer
@@ -63,9 +65,11 @@ def command(
     for query, is_shown in (taught or {}).items():
         if not is_shown:
             print(f'No mask shows "{query}", so the model will learn that it is always absent.')
+    losses: deque[float] = deque(maxlen=_PRINT_EVERY)
     for step, loss, scores in with_progress(reports, "Training", recipe.steps - state.step):
+        losses.append(loss)
         if scores or step % _PRINT_EVERY == 0:
             figures = "".join(f", held-out {name} {value:.3f}" for name, value in scores.items())
-            print(f"step {step}: loss {loss:.3f}{figures}", flush=True)
+            print(f"step {step}: loss {fmean(losses):.3f}{figures}", flush=True)
     answers = "any query" if taught is None else f"its {len(taught)} taught queries alone"
     print(f"Wrote {out} at step {state.step}. It answers {answers}.")

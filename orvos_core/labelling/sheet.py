@@ -11,6 +11,7 @@ from orvos_core.geometry import Image, Mask
 from orvos_core.media.pictures import tiled, tinted
 
 _TILE_WIDTH_PX = 240
+_CAPTION_PX = 16
 _COLUMNS = 8
 _SURE, _UNSURE = (0, 230, 120), (255, 160, 0)
 
@@ -24,8 +25,7 @@ def tile(small: Image, mask: Mask, frame: str, sure: bool) -> Image:
     verdict = "unsure" if not sure else "present" if mask.any() else "absent"
     colour = _SURE if sure else _UNSURE
     shrunk = cv2.resize(mask.view(np.uint8), small.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-    picture = tinted(small, shrunk > 0, colour)
-    picture[:16] //= 4
+    picture = np.pad(tinted(small, shrunk > 0, colour), ((_CAPTION_PX, 0), (0, 0), (0, 0)))
     cv2.putText(picture, f"{frame} {verdict}", (4, 12), cv2.FONT_HERSHEY_SIMPLEX, 0.4, colour)
     return picture
 

@@ -75,12 +75,7 @@ class Network(nn.Module):
         width = self.backbone.width
         self.layout = Layout(self.backbone)
         self.decoder = Decoder(self.sam)
-        self.projection = nn.Sequential(
-            nn.LayerNorm(width),
-            nn.Linear(width, width),
-            nn.GELU(),
-            nn.Linear(width, self.decoder.width),
-        )
+        self.projection = _projection(width, self.decoder.width)
         self.memory = (
             None
             if config.reservoir == "none"
@@ -101,7 +96,7 @@ class Network(nn.Module):
     def begin(self, queries: Sequence[str]) -> History:
         config = self.config
         with self.runtime.autocast():
-            prefix = self.backbone.prefix([INSTRUCTION + query for query in queries])
+            prefix = self.backbone.prefix([INSTRUCTION.format(query) for query in queries])
         spacing = uniform if config.reservoir == "uniform" else dense_to_sparse
         reservoir: Reservoir[Tensor] = Reservoir(config.read_size, spacing=spacing)
         return History(prefix, deque(maxlen=config.context_frames), reservoir)
@@ -142,6 +137,15 @@ class Network(nn.Module):
         if self.recompute and torch.is_grad_enabled():
             return checkpoint(part, *inputs, use_reentrant=False)
         return part(*inputs)
+
+
+def _projection(width: int, prompt_width: int) -> nn.Module:
+    first, second = nn.Linear(width, width), nn.Linear(width, prompt_width)
+    # Prompts start as large as SAM 2's own. At torch's usual scale, one update of the optimiser
+    # moves them further than a change of query does.
+    for layer in (first, second):
+        nn.init.kaiming_normal_(layer.weight)
+    return nn.Sequential(nn.LayerNorm(width), first, nn.GELU(), second)
 
 
 def _add_lora(language: nn.Module, config: NetworkConfig) -> None:

@@ -8,8 +8,10 @@ from torch.nn.functional import adaptive_avg_pool2d
 
 from orvos_core.model.backbones.base import Backbone
 
-# Checkpoints were trained on this very wording.
-INSTRUCTION = "Segment in the last frame: "
+# Checkpoints were trained on this very wording. The answer echoes the instruction, so that even
+# an untrained model is about to repeat the query at <TGT>, and its hidden state there holds it.
+INSTRUCTION = "Segment {}."
+_ECHO, _ARTICLE = " Segment", " the"
 SEG, TGT = 0, 1
 _HEAD_START = 30.0
 
@@ -23,11 +25,15 @@ class Layout(nn.Module):
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        for name in ("before_frame", "after_frame", "before_answer"):
-            tokens = backbone.tokens(getattr(backbone.template, name), template=True)
+        template = backbone.template
+        for name, text in (
+            ("before_frame", template.before_frame),
+            ("after_frame", template.after_frame),
+            ("before_answer", template.before_answer + template.space + _ECHO.lstrip()),
+        ):
+            tokens = backbone.tokens(text, template=True)
             self.register_buffer(name, backbone.embed(tokens), persistent=False)
-        # <TGT> starts as a word after which the model would name the query's object.
-        like = torch.stack([backbone.tokens(word)[0] for word in (" ...", " The")])
+        like = torch.stack([backbone.tokens(word)[0] for word in (_ECHO, _ARTICLE)])
         self.slot_words = nn.Parameter(backbone.embed(like).float())
         # The slots start ahead of every word. Otherwise the language loss is first lowered by
         # making all hidden states alike, which wipes the query out of them.

@@ -57,6 +57,7 @@ class LearnedReasoner:
             state.remembered_s = frame.time_s
         score = float(prediction.presence_logits[0].sigmoid())
         if math.isnan(score):
+            state.history = None  # It would spoil every later step.
             raise FloatingPointError("the network's output is not a number")
         pieces = separate(prediction.mask(0, frame.shape))
         return Answer(tuple(Referent(Box.around(piece), score, piece) for piece in pieces))

@@ -17,7 +17,8 @@ _IN_MEMORY_BYTES = 1 << 30
 class FeatureStore:
     """A file is named by its pixels and its encoders, so runs can share a folder."""
 
-    def __init__(self, network: Network, corpus: Corpus, folder: Path | None) -> None:
+    def __init__(self, network: Network, corpus: Corpus, folder: Path | None, draws: int) -> None:
+        """`draws` is how many frames the run will ask for, repeats included."""
         self._network = network
         self._folder = folder
         config = network.config
@@ -27,7 +28,8 @@ class FeatureStore:
         if folder:
             reel = corpus.trained_on[0]
             frame_bytes = sum(part.nbytes for part in self._get(reel, reel.video.frames[0]))
-            _check_room(folder, frame_bytes * sum(len(r.video.frames) for r in corpus.trained_on))
+            frames = sum(len(reel.video.frames) for reel in corpus.trained_on)
+            _check_room(folder, frame_bytes * min(frames, draws))
             self.get = lru_cache(_IN_MEMORY_BYTES // frame_bytes)(self._get)
 
     def _get(self, reel: Reel, frame: str) -> Encoded:

@@ -64,7 +64,9 @@ class Trainer:
         if self.is_main and not state.resumed:
             state.save(self.network, self._adam, self.card.bases)
         cache = (recipe.cache_dir or work / "features") if recipe.cache_features else None
-        features = FeatureStore(self.network, self._corpus, cache)
+        clips = recipe.batch_clips * recipe.accumulation * self._accelerator.num_processes
+        draws = recipe.steps * clips * recipe.sampling.clip_frames
+        features = FeatureStore(self.network, self._corpus, cache, draws)
         with closing(Board(work / "tensorboard" if self.is_main else None, state.step)) as board:
             while state.step < recipe.steps:
                 terms = self._step(state.step + 1, features)

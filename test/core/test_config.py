@@ -30,6 +30,7 @@ def test_a_file_changes_only_what_it_names(tmp_path, encoding):
     [
         ("tracker: {side: 384}", "tracker.side"),
         ("tracker: {side_px: 500}", "multiple of 32"),
+        ("checkpoint: a/b\ntracker: {side_px: 256}", "a checkpoint sets"),
         ("base: tpu", "base must be"),
         ("device: gpu", "unknown device"),
         ("reason_period_s: 99", "must not exceed"),
@@ -43,6 +44,17 @@ def test_a_bad_file_is_named_in_one_line(tmp_path, text, cause):
     with pytest.raises(OrvosError, match=cause) as error:
         resolve_profile(tmp_path / "bad.yaml", "auto", has_cuda=False)
     assert "\n" not in str(error.value)
+
+
+def test_a_checkpoint_is_a_folder_or_a_hub_id_and_a_mistyped_path_is_neither(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs" / "a").mkdir(parents=True)
+    for model, checkpoint in (("runs/a", tmp_path.resolve() / "runs/a"), ("lab/arm", "lab/arm")):
+        profile = resolve_profile(model, "auto", has_cuda=False)
+        assert (profile.checkpoint, profile.needs_tracker) == (str(checkpoint), False)
+    for model in ("runs/b", "config/mine.yaml", "./lab/arm"):
+        with pytest.raises(OrvosError, match="is not auto"):
+            resolve_profile(model, "auto", has_cuda=False)
 
 
 def test_a_missing_device_is_an_error():

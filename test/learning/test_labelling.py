@@ -47,7 +47,7 @@ def test_a_set_is_model_labelled_and_has_no_label_where_the_target_blinks(teache
         assert video.fps == 4
         red += [dataset.truth(name, "0", frame) for frame in video.frames]
     assert [None if m is None else m.any() for m in red] == [True, True, None, True, False, False]
-    assert PIL.Image.open(tmp_path / "sheets" / "cam_1-000" / "1.jpg").size == (4 * 240, 180)
+    assert PIL.Image.open(tmp_path / "sheets" / "cam_1-000" / "1.jpg").size == (4 * 240, 196)
 
 
 def test_an_interrupted_run_resumes_to_the_same_set(teacher, tmp_path):

@@ -137,6 +137,14 @@ def test_a_profile_can_put_the_tracker_between_answers(checkpoint, tmp_path):
     assert stream.counts.tracked == 2
 
 
+def test_a_step_that_is_not_a_number_is_an_error_and_the_stream_recovers(learned, monkeypatch):
+    stream, rgb = learned.stream(RED), squares(UNSEEN, 0)[0]
+    with monkeypatch.context() as patch:
+        patch.setattr("orvos_core.model.network.fuse", lambda g, s: g * float("nan"))
+        assert stream.step(rgb, 0).state is State.ERROR
+    assert stream.step(rgb, 1).present
+
+
 def test_live_pacing_reaches_an_answer(learned):
     with learned.stream(RED, "live") as stream:
         rgb = squares(100, 0)[0]

@@ -120,7 +120,7 @@ def test_cached_and_uncached_steps_agree(build, backbone):
     expected = [network.step(frame, cached).mask_logits for frame in frames]
 
     opening = language.tokens(language.template.before_instruction, template=True)
-    text = language.tokens(language.template.space + INSTRUCTION + query)
+    text = language.tokens(language.template.space + INSTRUCTION.format(query))
     words = language.embed(torch.cat([opening, text]))[None]
     nothing = Prefix([], cached.prefix.mask[:, :0])
     language.register_forward_pre_hook(lambda _, args: (nothing, words, *args[1:]))

@@ -1,6 +1,7 @@
 """Training in this process."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -43,6 +44,19 @@ def test_the_feature_cache_changes_nothing_and_encodes_once(bases, site, tmp_pat
     monkeypatch.delattr(Network, "encode")
     train(tmp_path / "warm", site, cached)
     assert len({(tmp_path / run / WEIGHTS).read_bytes() for run in ("plain", "cold", "warm")}) == 1
+
+
+def test_a_cache_that_would_fill_the_disk_is_refused(bases, site, tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(OrvosError, match="the feature cache needs"):
+        train(tmp_path, site, recipe_settings(bases, cache_features=True))
+
+
+def test_coco_stills_train(bases, data, tmp_path):
+    stills = data / "coco/annotations/instances_train2017.json"
+    trainer, reports = train(tmp_path, stills, recipe_settings(bases, max_taught_queries=50))
+    assert all(report.loss > 0 for report in reports)
+    assert (trainer.card.queries, trainer.card.model_labelled) == (None, False)
 
 
 def test_accumulation_matches_a_larger_batch(bases, site, tmp_path):

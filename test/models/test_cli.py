@@ -6,12 +6,15 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pytest
 
+from orvos_core.datasets import open_dataset
 from orvos_core.media.sources import open_footage
+from test.bags import write_bag
 from test.photos import CAT, CUP
 
 
@@ -81,6 +84,24 @@ def test_eval_runs_a_clip_and_rescoring_agrees(orvos, data, tmp_path):
     assert first["overall"]["target_frames"]["J&F"] > 0.8
 
 
+def test_a_bag_is_labelled_and_trains_the_real_models(orvos, tmp_path):
+    shots = [(CUP[:, :231], 1e9), (CUP[:, :231], 1e9 + 0.25)]
+    bag = write_bag(tmp_path / "run", "mcap", {"/head": shots, "/wrist": shots})
+    label = ["label", bag, "--query", "the cup", "--out", "set", "--model", "cpu"]
+    assert_one_line(orvos(*label), "/head, /wrist")
+    assert "model-labelled" in orvos(*label, "--topic", "/head").stdout
+    assert open_dataset(tmp_path / "set").truth("run-000", "0", "00001").mean() > 0.1
+
+    recipe = Path(__file__).parents[2] / "config/train/cpu.yaml"
+    done = orvos("train", recipe, "--data", "set", "--out", "taught", "--steps", 1)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "taught/weights.safetensors").stat().st_size < 30e6
+    queries = ["--query", "the cup", "--query", "the cat"]
+    done = orvos("segment", bag, "--topic", "wrist", *queries, "--model", "taught", "--out", "o")
+    assert done.returncode == 0, done.stderr
+    assert 'the cat: 2 UNSUPPORTED (this checkpoint was taught only "the cup")' in done.stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -91,6 +112,10 @@ def test_eval_runs_a_clip_and_rescoring_agrees(orvos, data, tmp_path):
         (["segment", "frames"], "--query"),
         (["segment", "frames", "--query", "cat", "--fps", "0"], "above 0"),
         (["segment", "frames", "--query", "cat", "--model", "tpu"], "'tpu' is not"),
+        (["segment", "frames", "--query", "cat", "--model", "frames"], "is not a checkpoint"),
+        (["label", "frames", "nope.mp4", "--query", "cat"], "no such file or folder: nope.mp4"),
+        (["label", "0", "--query", "cat"], "no such file or folder: 0"),
+        (["train", "nope.yaml", "--data", "frames"], "cannot read the recipe nope.yaml"),
         (["eval", "frames"], "has no meta_expressions.json"),
     ],
 )

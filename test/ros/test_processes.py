@@ -11,9 +11,11 @@ from ament_index_python import get_package_prefix
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
+from orvos_core.geometry import mask_iou
 from orvos_ros.msg import Target
 from test.fakes import wait_for
 from test.ros.client import pixels
+from test.teaching import squares
 
 
 def command(executable, namespace="/", **parameters):
@@ -73,6 +75,19 @@ def test_a_repeated_query_finds_bottles_and_no_giraffe(launch, client, data):
     heard = [m.header for m in client.got["mask"] if m.header.stamp.sec > sent[0].stamp.sec]
     assert heard
     assert sum(header not in sent for header in heard) <= 1  # The camera may stop mid-delivery.
+
+
+def test_a_checkpoint_answers_its_own_queries_and_refuses_others(launch, client, checkpoint):
+    launch("segment_node", model=checkpoint, pacing="lockstep", query="the red one")
+    client.status(timeout_s=120)
+    client.connect()
+    rgb, masks = squares(102, 0)
+    target, mask = client.exchange(rgb)
+    assert (target.state, target.source) == (Target.PRESENT, Target.REASONED)
+    assert mask_iou(mask > 0, masks["the red one"]) > 0.6
+    client.ask("the blue one")
+    target, mask = client.exchange(rgb)
+    assert (target.state, mask.any()) == (Target.UNSUPPORTED, False)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ class Template:
     after_frame: str
     before_answer: str
     space: str = ""
-    """Goes before the instruction, and is part of its first token."""
+    """Goes before the instruction and the answer, as part of their first tokens."""
 
 
 @dataclass(frozen=True)

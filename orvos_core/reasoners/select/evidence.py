@@ -35,6 +35,7 @@ class Weigher:
     ) -> None:
         self._query = query
         self._label = label
+        self._is_only_name = bool(label and is_only_name(query.description, label))
         self._judge = judge
         self._outline = outline
         self._config = config
@@ -88,7 +89,7 @@ class Weigher:
 
     def _margin(self, candidate: Candidate, evidence: float) -> float:
         hint = _LABEL_WEIGHT * self.agreement(candidate)
-        if not (self._label and is_only_name(self._query.description, self._label)):
+        if not self._is_only_name:
             hint = min(hint, 0)  # The right class says nothing about the other words.
         # On a few blurred pixels the judge's answers drift towards "maybe", which must not pass.
         blur = max(math.log(_SHARP_SIDE_PX / candidate.box.area**0.5), 0)

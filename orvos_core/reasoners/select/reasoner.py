@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from orvos_core.camera import Frame
+from orvos_core.camera import Frame, Glimpse
 from orvos_core.config import SelectConfig
 from orvos_core.geometry import bounds
 from orvos_core.reasoners import Answer, Referent
@@ -35,13 +35,13 @@ class SelectReasoner:
         self, config: SelectConfig, detector: Detector, judge: Judge, outline: Outliner
     ) -> None:
         self._config = config
-        self.detector = detector
+        self._detector = detector
         self.judge = judge
         self._outline = outline
 
     def start(self, query: str) -> SelectState:
         parsed = parse(query)
-        label = head_label(parsed.description, self.detector.labels)
+        label = head_label(parsed.description, self._detector.labels)
         return SelectState(parsed, Weigher(parsed, label, self.judge, self._outline, self._config))
 
     def decide(self, frame: Frame, state: SelectState, interrupt: Callable[[], object]) -> Answer:
@@ -49,12 +49,13 @@ class SelectReasoner:
         needs_motion = query.motion in (Motion.MOVING, Motion.STILL)
         if query.unsupported:
             return Answer(unsupported=query.unsupported)
-        if needs_motion and not motion.baseline(frame):
+        earlier = motion.baseline(frame) if query.motion else None
+        if needs_motion and not earlier:
             return Answer(undecided=True)
 
-        proposals = frame.shared(self.detector, lambda: self.detector.propose(frame.rgb))
+        proposals = frame.shared(self._detector, lambda: self._detector.propose(frame.rgb))
         candidates = state.candidates.update(frame, proposals)
-        movers = self._movers(frame, candidates) if query.motion else set()
+        movers = self._movers(frame, earlier, candidates) if earlier else set()
         if needs_motion:
             candidates = [c for c in candidates if (c in movers) == (query.motion is Motion.MOVING)]
         margins = state.weigher.margins(frame, self._shortlist(frame, state, candidates), interrupt)
@@ -68,10 +69,11 @@ class SelectReasoner:
             matches = [c for c in matches if fit(c, margins[c]) >= bar]
         return Answer(tuple(Referent(c.box, 1 / (1 + math.exp(-margins[c]))) for c in matches))
 
-    def _movers(self, frame: Frame, candidates: Sequence[Candidate]) -> set[Candidate]:
-        if not (earlier := motion.baseline(frame)):
-            return set()
-        speeds = motion.Flow(frame, earlier).speeds([c.box for c in candidates])
+    def _movers(
+        self, frame: Frame, earlier: Glimpse, candidates: Sequence[Candidate]
+    ) -> set[Candidate]:
+        flow = frame.shared(motion.Flow, lambda: motion.Flow(frame, earlier))
+        speeds = flow.speeds([c.box for c in candidates])
         return {
             c
             for c, speed in zip(candidates, speeds, strict=True)
