@@ -9,7 +9,7 @@ from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import Qwen2VLIm
 from orvos_core import OrvosError
 from orvos_core.model.backbones import load_backbone
 from orvos_core.model.runtime import Runtime
-from test.tiny import CONTROL, SIDE
+from test.tiny import CONTROL, SIDE, smolvlm
 
 RUNTIME = Runtime.choose("cpu", "float32")
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, SIDE, SIDE, 3), np.uint8)
@@ -17,7 +17,7 @@ TEXTS = ["the red one", "the one that is moving, and came first"]
 
 
 def stock_smolvlm(folder, text):
-    ids = hf.AutoTokenizer.from_pretrained(folder).encode(text.format("<image>" * 4))
+    ids = hf.AutoTokenizer.from_pretrained(folder).encode(text.format("<image>" * 16))
     pixels = torch.tensor(IMAGES).permute(0, 3, 1, 2)[None] / 127.5 - 1
     model = hf.SmolVLMForConditionalGeneration.from_pretrained(folder).model
     return model(input_ids=torch.tensor([ids]), pixel_values=pixels).last_hidden_state[0]
@@ -41,8 +41,10 @@ def stock_qwen3_vl(folder, text):
 
 
 @torch.no_grad()
-def test_a_cached_padded_prefix_gives_the_stock_hidden_states(bases, backbone):
-    ours = load_backbone(bases[backbone], SIDE, RUNTIME)
+def test_a_cached_padded_prefix_gives_the_stock_hidden_states(bases, backbone, tmp_path):
+    # The stock SmolVLM of transformers 5.20 needs an image's tokens to come in 16s here.
+    folder = smolvlm(tmp_path, side_tokens=4) if backbone == "smolvlm" else bases[backbone]
+    ours = load_backbone(folder, SIDE, RUNTIME)
     template = ours.template
 
     def words(text):
@@ -62,7 +64,7 @@ def test_a_cached_padded_prefix_gives_the_stock_hidden_states(bases, backbone):
     for text, row in zip(TEXTS, hidden, strict=True):
         opening = template.before_instruction + template.space
         prompt = opening + text + frames + template.before_answer
-        assert torch.allclose(row, stock(bases[backbone], prompt)[-len(row) :], atol=1e-4)
+        assert torch.allclose(row, stock(folder, prompt)[-len(row) :], atol=1e-4)
 
 
 def test_control_tokens_in_a_query_stay_text(bases, backbone):
