@@ -19,7 +19,7 @@ def command(
     ],
     data: Annotated[list[Path], typer.Option(help="One or more labelled sets to train on.")],
     out: Annotated[Path, typer.Option(help="A new folder for the checkpoint.")],
-    more_data: Annotated[list[Path] | None, typer.Argument(metavar="", hidden=True)] = None,
+    more_data: Annotated[list[Path] | None, typer.Argument(metavar="DATASET", hidden=True)] = None,
     hold_out: Annotated[
         str, typer.Option(help="Validate on these videos of --data, separated by commas.")
     ] = "",
