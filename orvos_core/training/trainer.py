@@ -79,6 +79,10 @@ class Trainer:
                 is_due = self.is_main and (is_last or state.step % recipe.validate_every == 0)
                 scores = self._validate(features, board) if is_due else {}
                 yield Report(state.step, sum(terms.values()), scores)
+        # If the data-parallel wrapper outlives the process group, it closes the group while
+        # holding the GIL, which can deadlock with the group's own threads.
+        del self._model
+        self._accelerator.free_memory()
         self._accelerator.end_training()
         if self.is_main:
             shutil.rmtree(work / "features", ignore_errors=True)
