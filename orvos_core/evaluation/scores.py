@@ -10,6 +10,7 @@ from orvos_core.datasets import Dataset
 from orvos_core.datasets.refer import mask_path
 from orvos_core.errors import OrvosError
 from orvos_core.evaluation.metrics import boundary_f, region_j
+from orvos_core.geometry import Mask
 from orvos_core.media.images import read_labels
 
 REPORT_VERSION = 1
@@ -20,6 +21,11 @@ class FrameScore(NamedTuple):
     f: float
     has_target: bool
     predicted: bool
+
+    @classmethod
+    def of(cls, truth: Mask, mask: Mask) -> "FrameScore":
+        j, f = region_j(truth, mask), boundary_f(truth, mask)
+        return cls(j, f, bool(truth.any()), bool(mask.any()))
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,7 @@ def score_queries(dataset: Dataset, predictions: Path) -> Iterator[QueryScore]:
                         f"{path} is {mask.shape[1]}x{mask.shape[0]}, "
                         f"but its label is {truth.shape[1]}x{truth.shape[0]}"
                     )
-                j, f = region_j(truth, mask), boundary_f(truth, mask)
-                frames.append(FrameScore(j, f, bool(truth.any()), bool(mask.any())))
+                frames.append(FrameScore.of(truth, mask))
             unlabelled = len(video.frames) - len(frames)
             yield QueryScore(name, key, expression.exp, expression.category, frames, unlabelled)
 

@@ -1,16 +1,15 @@
 """A checkpoint: the trained weights, and a card that names the base models they belong to."""
 
 import hashlib
-import json
 from pathlib import Path
 
 import torch
-from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from orvos_core.config import Settings, explain
+from orvos_core.config import Settings
+from orvos_core.datasets.files import read_json, validate
 from orvos_core.errors import OrvosError, first_line
 from orvos_core.files import write_whole
 from orvos_core.model.backbones import BACKBONES
@@ -65,17 +64,12 @@ def read_card(folder: Path) -> Card:
     path = folder / CARD
     if not path.is_file():
         raise OrvosError(f"{folder} is not a checkpoint: it has no {CARD}")
-    try:
-        fields = json.loads(path.read_bytes())
-        if isinstance(fields, dict) and (version := fields.get("version")) != VERSION:
-            raise OrvosError(
-                f"{path} has format version {version}, and this orvos reads version {VERSION}"
-            )
-        card = Card.model_validate(fields)
-    except ValidationError as error:
-        raise OrvosError(f"{path}: {explain(error)}") from error
-    except ValueError as error:
-        raise OrvosError(f"{path} is not valid JSON: {error}") from error
+    fields = read_json(path)
+    if isinstance(fields, dict) and (version := fields.get("version")) != VERSION:
+        raise OrvosError(
+            f"{path} has format version {version}, and this orvos reads version {VERSION}"
+        )
+    card = validate(path, Card, fields)
     if (kind := card.bases.backbone_kind) not in BACKBONES:
         raise OrvosError(f"{path} is for a {kind} backbone, not {' or '.join(BACKBONES)}")
     return card

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 import torch
 
-from orvos_core.evaluation.metrics import boundary_f, region_j
 from orvos_core.evaluation.scores import FrameScore, QueryScore, build_report
 from orvos_core.geometry import Image, Mask
 from orvos_core.media.pictures import tiled, tinted
@@ -43,8 +42,7 @@ def validate(
                 mask = prediction.mask(row, (rgb.shape[0], rgb.shape[1]))
                 truth = reel.dataset.truth(reel.name, key, frame)
                 if truth is not None:
-                    j, f = region_j(truth, mask), boundary_f(truth, mask)
-                    scored[key].append(FrameScore(j, f, bool(truth.any()), bool(mask.any())))
+                    scored[key].append(FrameScore.of(truth, mask))
                 if number < _PICTURED_VIDEOS and frame in pictured:
                     title = f"{reel.name}/{expression.exp}"
                     tiles.setdefault(title, []).append(_tile(rgb, mask, truth))
