@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 from orvos_core.camera import Camera, Frame
-from orvos_core.config import SelectConfig, TrackerConfig
+from orvos_core.config.profiles import TrackerConfig
+from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
 from orvos_core.media.images import read_rgb
 from orvos_core.model.runtime import Runtime

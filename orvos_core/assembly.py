@@ -2,13 +2,11 @@
 
 import hashlib
 
-from orvos_core.config import Profile
+from orvos_core.config.profiles import Profile
 from orvos_core.model.hub import locate
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
-from orvos_core.reasoners.select.detector import Detector
-from orvos_core.reasoners.select.judge import Judge
-from orvos_core.reasoners.select.reasoner import SelectReasoner
+from orvos_core.reasoners.select.loading import load_select
 from orvos_core.stream import Parts
 from orvos_core.tracking.sam2 import Sam2
 
@@ -16,11 +14,9 @@ from orvos_core.tracking.sam2 import Sam2
 def assemble(profile: Profile, runtime: Runtime) -> Parts:
     if profile.checkpoint:
         return _learned(profile, profile.checkpoint, runtime)
-    detector = Detector(profile.select, runtime)
-    judge = Judge(profile.select.judge, runtime)
     base = Sam2Base(profile.tracker.model, profile.tracker.side_px, runtime)
     sam = Sam2(base, profile.tracker.memory_frames)
-    return Parts(profile, SelectReasoner(profile.select, detector, judge, sam.outline), sam)
+    return Parts(profile, load_select(profile.select, runtime, base, sam.outline), sam)
 
 
 def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> Parts:

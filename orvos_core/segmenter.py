@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from orvos_core.config import PACINGS, Profile, resolve_profile
+from orvos_core.config.profiles import PACINGS, Profile, resolve_profile
 from orvos_core.errors import OrvosError
 from orvos_core.live import LiveStream, Workers
 from orvos_core.stream import LockstepStream, Parts, Stream
@@ -16,10 +16,13 @@ class Segmenter:
         self._workers = Workers()
 
     @classmethod
-    def load(cls, model: str | Path = "auto", device: str = "auto") -> "Segmenter":
+    def load(
+        cls, model: str | Path = "auto", device: str = "auto", cache: str | Path | None = None
+    ) -> "Segmenter":
         """`model` is `auto`, `cpu`, `gpu`, a YAML profile, or a checkpoint's folder or hub id.
 
-        The first call downloads weights.
+        The first call downloads weights. `cache` is a folder that keeps the networks' outputs, for
+        repeated trials on the same footage.
         """
         # These take seconds to import, which --help should not wait for.
         import torch
@@ -28,7 +31,7 @@ class Segmenter:
         from orvos_core.model.runtime import Runtime
 
         profile = resolve_profile(model, device, torch.cuda.is_available())
-        runtime = Runtime.choose(profile.device, profile.precision)
+        runtime = Runtime.choose(profile.device, profile.precision, Path(cache) if cache else None)
         return cls(assemble(profile, runtime), str(runtime))
 
     @property

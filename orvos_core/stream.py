@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from orvos_core.camera import Camera, Frame
-from orvos_core.config import Profile, clean_query
+from orvos_core.config.profiles import Profile
+from orvos_core.config.queries import clean_query
 from orvos_core.errors import first_line
 from orvos_core.geometry import Image
 from orvos_core.reasoners import Answer, Reasoner

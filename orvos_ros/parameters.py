@@ -8,7 +8,9 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
-from orvos_core.config import DEVICE_PATTERN, clean_query, explain
+from orvos_core.config.base import explain
+from orvos_core.config.profiles import DEVICE_PATTERN
+from orvos_core.config.queries import clean_query
 from orvos_core.errors import OrvosError
 from orvos_core.media.messages import ENCODINGS
 

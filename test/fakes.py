@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from orvos_core import Segmenter
-from orvos_core.config import Profile
+from orvos_core.config.profiles import Profile
 from orvos_core.geometry import Box
 from orvos_core.reasoners import Answer, Referent
 from orvos_core.stream import Parts

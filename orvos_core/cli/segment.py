@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from orvos_core.cli.common import Device, Model, Topic, with_progress
-from orvos_core.config import clean_query
+from orvos_core.config.queries import clean_query
 from orvos_core.errors import OrvosError
 from orvos_core.media.sources import Footage, in_real_time, open_footage
 from orvos_core.recording import OVERLAY, check_free, record

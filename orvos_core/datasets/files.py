@@ -10,7 +10,7 @@ import PIL.ExifTags
 import PIL.Image
 from pydantic import TypeAdapter, ValidationError
 
-from orvos_core.config import explain
+from orvos_core.config.base import explain
 from orvos_core.errors import OrvosError, first_line
 
 T = TypeVar("T")

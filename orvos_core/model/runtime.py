@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import torch
@@ -17,9 +18,11 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 class Runtime:
     device: torch.device
     dtype: torch.dtype
+    cache: Path | None = None
+    """A folder that keeps the networks' outputs."""
 
     @classmethod
-    def choose(cls, device: str, precision: str) -> "Runtime":
+    def choose(cls, device: str, precision: str, cache: Path | None = None) -> "Runtime":
         """Choose `auto` precision by capability. A device that is missing is an error."""
         chosen = torch.device(device)
         if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
@@ -29,7 +32,7 @@ class Runtime:
             )
         if precision == "auto":
             precision = "bfloat16" if _has_native_bfloat16(chosen) else "float32"
-        return cls(chosen, getattr(torch, precision))
+        return cls(chosen, getattr(torch, precision), cache)
 
     def autocast(self) -> torch.autocast:
         """Mixed precision for float32 networks whose coordinates must stay exact."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from orvos_core.config import Settings
+from orvos_core.config.base import Settings
 
 
 class NetworkConfig(Settings):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from orvos_core.camera import Frame
-from orvos_core.config import plain_wording
+from orvos_core.config.queries import plain_wording
 from orvos_core.geometry import Box, Mask
 from orvos_core.model.checkpoint import Card
 from orvos_core.model.network import History, Network

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from pydantic import Field, PositiveInt, ValidationError, model_validator
 
-from orvos_core.config import DEVICE_PATTERN, Precision, Settings, beside, explain, read_yaml
+from orvos_core.config.base import Settings, beside, explain, read_yaml
+from orvos_core.config.profiles import DEVICE_PATTERN, Precision
 from orvos_core.errors import OrvosError
 from orvos_core.model.settings import NetworkConfig
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from orvos_core import OrvosError, Segmenter
-from orvos_core.config import PROFILES, resolve_profile
+from orvos_core.config.profiles import PROFILES, resolve_profile
 from orvos_core.model.runtime import Runtime
 
 TEXT = "# caf\u00e9\nbase: cpu\ntracker:\n  side_px: 384\nselect:\n"

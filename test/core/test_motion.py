@@ -1,5 +1,5 @@
 from orvos_core.camera import Camera
-from orvos_core.config import SelectConfig
+from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
 from orvos_core.reasoners.select import motion
 from orvos_core.reasoners.select.candidates import Candidates, Verdict

@@ -3,7 +3,7 @@ import torch
 from transformers import Sam2VideoInferenceSession
 
 from orvos_core.camera import Camera
-from orvos_core.config import TrackerConfig
+from orvos_core.config.profiles import TrackerConfig
 from orvos_core.geometry import Box, bounds, mask_iou
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base

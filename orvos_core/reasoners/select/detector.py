@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
-from orvos_core.config import SelectConfig
+from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, Image, bounds
 from orvos_core.model.hub import load_network, pretrained
 from orvos_core.model.runtime import Runtime

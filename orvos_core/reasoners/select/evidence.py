@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from orvos_core.camera import Frame
-from orvos_core.config import SelectConfig
+from orvos_core.config.select import SelectConfig
 from orvos_core.reasoners.select.candidates import Candidate, Verdict
 from orvos_core.reasoners.select.judge import Judge
 from orvos_core.reasoners.select.labels import SUPPORTS, is_only_name

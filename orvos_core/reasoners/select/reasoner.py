@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from orvos_core.camera import Frame, Glimpse
-from orvos_core.config import SelectConfig
+from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import bounds
 from orvos_core.reasoners import Answer, Referent
 from orvos_core.reasoners.select import motion

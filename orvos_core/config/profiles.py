@@ -1,36 +1,19 @@
 """Profiles: every setting of the models and their schedule. docs/models.md describes them."""
 
 import re
-import unicodedata
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+from pydantic import Field, ValidationError, model_validator
 
+from orvos_core.config.base import Settings, beside, explain, read_yaml
+from orvos_core.config.select import SelectConfig
 from orvos_core.errors import OrvosError
 
-MAX_QUERY_CHARS = 500
 DEVICE_PATTERN = r"^(auto|cpu|cuda(:\d{1,2})?)$"
 PACINGS = ("live", "lockstep")
 _HUB_ID = r"\w[\w.-]*/\w[\w.-]*(?<!\.yaml)(?<!\.yml)"
 Precision = Literal["auto", "float32", "bfloat16"]
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class SelectConfig(Settings):
-    detector: str = "facebook/detr-resnet-50"
-    detector_side_px: int = Field(default=480, ge=64, le=1600)
-    min_objectness: float = Field(default=0.3, ge=0, le=1)
-    judge: str = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
-    threshold: float = Field(default=0.1, ge=-10, le=10)
-    max_candidates: int = Field(default=6, ge=1, le=100)
-    rejudge_s: float = Field(default=1.0, ge=0)
-    min_speed: float = Field(default=0.05, gt=0)
 
 
 class TrackerConfig(Settings):
@@ -103,42 +86,6 @@ def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
         return Profile.model_validate(merged)
     except ValidationError as error:
         raise OrvosError(f"{name}: {explain(error)}") from error
-
-
-def clean_query(text: str) -> str:
-    """The query with its white space made plain. Empty means no query."""
-    if len(text) > MAX_QUERY_CHARS:
-        raise OrvosError(f"the query has {len(text)} characters; the limit is {MAX_QUERY_CHARS}")
-    return " ".join(text.split())
-
-
-def plain_wording(query: str) -> str:
-    """Equal for queries that differ only in case or in the punctuation around them."""
-    return unicodedata.normalize("NFKC", query).casefold().strip(" .!?\"'")
-
-
-def explain(error: ValidationError) -> str:
-    """The first fault in a validated file, with the field it is in."""
-    fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}"
-
-
-def read_yaml(path: Path, kind: str) -> dict[str, Any]:
-    try:
-        settings = YAML(typ="safe", pure=True).load(path) or {}
-    except (OSError, YAMLError) as error:
-        raise OrvosError(
-            f"cannot read the {kind} {path}: {' '.join(str(error).split())}"
-        ) from error
-    if not isinstance(settings, dict):
-        raise OrvosError(f"the {kind} {path} must hold lines of the form `name: value`")
-    return settings
-
-
-def beside(file: Path, name: str) -> str:
-    """A model that `file` names: a folder, which may be relative to the file, or a hub id."""
-    path = file.parent / Path(name).expanduser()
-    return str(path.resolve()) if name and path.is_dir() else name
 
 
 def _settings_of(model: str) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Settings, the profiles that hold them, and the limits on a query."""

@@ -1,0 +1,38 @@
+"""What every file of settings shares: strict fields, and one-line errors."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from orvos_core.errors import OrvosError
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault in a validated file, with the field it is in."""
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}"
+
+
+def read_yaml(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        settings = YAML(typ="safe", pure=True).load(path) or {}
+    except (OSError, YAMLError) as error:
+        raise OrvosError(
+            f"cannot read the {kind} {path}: {' '.join(str(error).split())}"
+        ) from error
+    if not isinstance(settings, dict):
+        raise OrvosError(f"the {kind} {path} must hold lines of the form `name: value`")
+    return settings
+
+
+def beside(file: Path, name: str) -> str:
+    """A model that `file` names: a folder, which may be relative to the file, or a hub id."""
+    path = file.parent / Path(name).expanduser()
+    return str(path.resolve()) if name and path.is_dir() else name

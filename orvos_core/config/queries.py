@@ -1,0 +1,19 @@
+"""A query as people type it."""
+
+import unicodedata
+
+from orvos_core.errors import OrvosError
+
+MAX_QUERY_CHARS = 500
+
+
+def clean_query(text: str) -> str:
+    """The query with its white space made plain. Empty means no query."""
+    if len(text) > MAX_QUERY_CHARS:
+        raise OrvosError(f"the query has {len(text)} characters; the limit is {MAX_QUERY_CHARS}")
+    return " ".join(text.split())
+
+
+def plain_wording(query: str) -> str:
+    """Equal for queries that differ only in case or in the punctuation around them."""
+    return unicodedata.normalize("NFKC", query).casefold().strip(" .!?\"'")
