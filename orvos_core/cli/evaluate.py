@@ -1,7 +1,7 @@
 """`orvos eval`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import rich
 import typer
@@ -9,11 +9,14 @@ from rich.markup import escape
 from rich.table import Column, Table
 
 from orvos_core.cli.common import Device, Model, comma_separated, with_progress
-from orvos_core.datasets import open_dataset
+from orvos_core.datasets import Dataset, open_dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, META_FILE, MODEL_LABELLED
-from orvos_core.evaluation.report import COLUMNS, category_rows, caveat, write_report
+from orvos_core.errors import OrvosError
+from orvos_core.evaluation.baselines import Baseline
+from orvos_core.evaluation.report import write_report
 from orvos_core.evaluation.run import predict
-from orvos_core.evaluation.scores import build_report, score_queries
+from orvos_core.evaluation.scores import QueryScore, build_report, compare, score_queries
+from orvos_core.evaluation.tables import caveat, tables
 from orvos_core.segmenter import Segmenter
 
 
@@ -28,29 +31,60 @@ def command(
         Path | None, typer.Option(help="Score the masks in this folder; run no model.")
     ] = None,
     videos: Annotated[str, typer.Option(help="Only these videos, separated by commas.")] = "",
+    baseline: Annotated[
+        list[Baseline] | None, typer.Option(help="Compare with this baseline too. Can be repeated.")
+    ] = None,
+    cache: Annotated[
+        Path | None,
+        typer.Option(file_okay=False, help="Keep the networks' outputs here, for later trials."),
+    ] = None,
 ) -> None:
-    """Measure J, F and J&F on a labelled set."""
+    """Measure masks, presence, delays and identity flips on a labelled set."""
     data = open_dataset(dataset, comma_separated(videos))
+    baselines = [b for b in Baseline if b in (baseline or ())]
     if predictions is None:
-        frames = sum(len(video.frames) for video in data.videos.values())
-        for _ in with_progress(
-            predict(Segmenter.load(model, device), data, out), "Segmenting", frames
-        ):
-            pass
+        if cache:
+            cache.mkdir(parents=True, exist_ok=True)
+        _segment(Segmenter.load(model, device, cache), data, out, baselines)
     elif predictions.name == MASKS_FOLDER:
         predictions = predictions.parent
-    queries = sum(len(video.expressions) for video in data.videos.values())
-    scores = list(with_progress(score_queries(data, predictions or out), "Scoring", queries))
+    run = predictions or out
+    for b in baselines:
+        if not b.folder(run).is_dir():
+            raise OrvosError(f"{run} holds no masks of the baseline {b.value}")
+
     labels = {"labels": MODEL_LABELLED} if data.model_labelled else {}
     named = data.root if dataset.name == META_FILE else dataset
-    report = {"dataset": named.resolve().name} | labels | build_report(scores)
-    out.mkdir(parents=True, exist_ok=True)
-    write_report(report, out)
+    report: dict[str, Any] = (
+        {"dataset": named.resolve().name} | labels | build_report(_score(data, run))
+    )
+    report["baselines"] = {b.value: compare(report, _score(data, b.folder(run))) for b in baselines}
+    write_report(report, data, run, out)
+    _show(report)
+    print(f"Wrote {out / 'report.html'}")
 
-    table = Table(Column("category", no_wrap=True), *COLUMNS)
-    for row in category_rows(report):
-        table.add_row(*map(escape, row))
-    rich.print(table)
+
+def _segment(segmenter: Segmenter, data: Dataset, out: Path, baselines: list[Baseline]) -> None:
+    frames = sum(len(video.frames) for video in data.videos.values())
+    runs = {"Segmenting": predict(segmenter, data, out)}
+    runs |= {f"Baseline {b.value}": predict(segmenter, data, b.folder(out), b) for b in baselines}
+    for label, run in runs.items():
+        for _ in with_progress(run, label, frames):
+            pass
+
+
+def _score(data: Dataset, run: Path) -> list[QueryScore]:
+    queries = sum(len(video.expressions) for video in data.videos.values())
+    return list(with_progress(score_queries(data, run), "Scoring", queries))
+
+
+def _show(report: dict[str, Any]) -> None:
+    for title, _, rows in tables(report):
+        first, *others = rows[0]
+        columns = Column(first, no_wrap=True), *(Column(name, justify="right") for name in others)
+        table = Table(*columns, title=title, box=None, collapse_padding=True, pad_edge=False)
+        for row in rows:
+            table.add_row(*map(escape, row.values()))
+        rich.print(table, "")
     if note := caveat(report):
         print(note)
-    print(f"Wrote {out / 'report.html'}")

@@ -1,6 +1,9 @@
 """Region overlap J and boundary measure F, as the DAVIS 2017 benchmark defines them."""
 
 import math
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -8,6 +11,40 @@ import numpy as np
 from orvos_core.geometry import Mask, mask_iou
 
 _TOLERANCE_OF_DIAGONAL = 0.008
+_RIGHT_J = 0.5
+
+
+class FrameScore(NamedTuple):
+    j: float
+    f: float
+    has_target: bool
+    predicted: bool
+
+    @classmethod
+    def of(cls, truth: Mask, mask: Mask) -> "FrameScore":
+        j, f = region_j(truth, mask), boundary_f(truth, mask)
+        return cls(j, f, bool(truth.any()), bool(mask.any()))
+
+    @property
+    def j_and_f(self) -> float:
+        return (self.j + self.f) / 2
+
+    @property
+    def is_right(self) -> bool:
+        return self.j >= _RIGHT_J
+
+
+def averages(queries: Sequence[Sequence[FrameScore]]) -> dict[str, Any]:
+    """J and F over frames, then over queries; and how the frames with no target fared."""
+    empty = [frame for frames in queries for frame in frames if not frame.has_target]
+    return {
+        "all_frames": _means(queries),
+        "target_frames": _means([f for f in frames if f.has_target] for frames in queries),
+        "empty_frames": {
+            "frames": len(empty),
+            "left_empty": fmean(not frame.predicted for frame in empty) if empty else None,
+        },
+    }
 
 
 def region_j(truth: Mask, prediction: Mask) -> float:
@@ -24,6 +61,15 @@ def boundary_f(truth: Mask, prediction: Mask) -> float:
     precision = _share_within(predicted_edge, true_edge, radius)
     recall = _share_within(true_edge, predicted_edge, radius)
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+def _means(queries: Iterable[Sequence[FrameScore]]) -> dict[str, float | None]:
+    scored = [frames for frames in queries if frames]
+    if not scored:
+        return {"frames": 0, "J": None, "F": None, "J&F": None}
+    j = fmean(fmean(frame.j for frame in frames) for frames in scored)
+    f = fmean(fmean(frame.f for frame in frames) for frames in scored)
+    return {"frames": sum(map(len, scored)), "J": j, "F": f, "J&F": (j + f) / 2}
 
 
 def _edge(mask: Mask) -> Mask:

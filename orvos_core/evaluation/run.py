@@ -1,28 +1,34 @@
 """Runs a segmenter over a dataset and saves its masks, one clip at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from orvos_core.datasets import Dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, mask_path
 from orvos_core.errors import OrvosError
+from orvos_core.evaluation.baselines import Baseline
 from orvos_core.files import write_whole
 from orvos_core.media.images import write_mask
 from orvos_core.result import State
 from orvos_core.segmenter import Segmenter
+from orvos_core.stream import Stream
 
 _LEDGER = "run.json"
 _LEDGER_VERSION = 1
 
 
-def predict(segmenter: Segmenter, dataset: Dataset, out: Path) -> Iterator[str]:
+def predict(
+    segmenter: Segmenter, dataset: Dataset, out: Path, baseline: Baseline | None = None
+) -> Iterator[str]:
     """Write every mask under `out`, yielding each frame's name once it is done.
 
     A clip that an earlier call finished is kept. Masks made any other way are refused, so that
     a report never mixes two runs and nothing of the user's is overwritten.
     """
-    settings = segmenter.settings
+    settings = segmenter.settings | ({"baseline": baseline.value} if baseline else {})
+    open_stream = partial(baseline.stream, segmenter.parts) if baseline else segmenter.stream
     finished = _resume(out, settings)
     for name, video in dataset.videos.items():
         fingerprint = dataset.fingerprint(name)
@@ -34,14 +40,16 @@ def predict(segmenter: Segmenter, dataset: Dataset, out: Path) -> Iterator[str]:
             continue
         finished.pop(name, None)
         _save(out, settings, finished)
-        yield from _predict_clip(segmenter, dataset, name, out)
+        yield from _predict_clip(open_stream, dataset, name, out)
         finished[name] = fingerprint
         _save(out, settings, finished)
 
 
-def _predict_clip(segmenter: Segmenter, dataset: Dataset, name: str, out: Path) -> Iterator[str]:
+def _predict_clip(
+    open_stream: Callable[[str], Stream], dataset: Dataset, name: str, out: Path
+) -> Iterator[str]:
     video = dataset.videos[name]
-    streams = {key: segmenter.stream(e.exp) for key, e in video.expressions.items()}
+    streams = {key: open_stream(e.exp) for key, e in video.expressions.items()}
     camera = next(iter(streams.values())).new_camera()
     for index, frame_name in enumerate(video.frames):
         frame = camera.observe(dataset.image(name, frame_name), index / video.fps)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import torch
 
-from orvos_core.evaluation.scores import FrameScore, QueryScore, build_report
+from orvos_core.evaluation.metrics import FrameScore, averages
 from orvos_core.geometry import Image, Mask
 from orvos_core.media.pictures import tiled, tinted
 from orvos_core.model.network import Encoded, Network
@@ -24,8 +24,8 @@ _TILE_PX = (192, 128)
 def validate(
     network: Network, features: FeatureStore, reels: Sequence[Reel], stride: int
 ) -> tuple[dict[str, Any], dict[str, Image]]:
-    """The overall part of an `eval` report, and strips of frames by video and query."""
-    scores: list[QueryScore] = []
+    """J and F as `eval` averages them, and strips of frames by video and query."""
+    scores: list[list[FrameScore]] = []
     strips: dict[str, Image] = {}
     for number, reel in enumerate(reels[:MAX_VIDEOS]):
         expressions = dict(islice(reel.video.expressions.items(), MAX_QUERIES))
@@ -46,14 +46,9 @@ def validate(
                 if number < _PICTURED_VIDEOS and frame in pictured:
                     title = f"{reel.name}/{expression.exp}"
                     tiles.setdefault(title, []).append(_tile(rgb, mask, truth))
-        scores += [
-            QueryScore(
-                reel.name, key, e.exp, e.category, scored[key], len(frames) - len(scored[key])
-            )
-            for key, e in expressions.items()
-        ]
+        scores += scored.values()
         strips |= {title: tiled(row, len(row)) for title, row in tiles.items()}
-    return build_report(scores)["overall"], strips
+    return averages(scores), strips
 
 
 def _tile(rgb: Image, mask: Mask, truth: Mask | None) -> Image:

@@ -1,14 +1,18 @@
 import json
+import re
 import shutil
+import sys
 
 import numpy as np
 import PIL.Image
 import pytest
 
 from orvos_core import OrvosError, Segmenter
-from orvos_core.cli import evaluate
+from orvos_core.cli import evaluate, main
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import mask_path
+from orvos_core.evaluation.baselines import Baseline
+from orvos_core.evaluation.page import MAX_ROWS
 from orvos_core.evaluation.report import write_report
 from orvos_core.evaluation.run import predict
 from orvos_core.evaluation.scores import build_report, score_queries
@@ -64,7 +68,7 @@ def test_frames_are_averaged_before_queries_and_target_frames_stand_apart(root, 
     assert report["overall"]["all_frames"]["J&F"] == 0.75
     assert report["overall"]["target_frames"]["J&F"] == 0.5
     assert report["categories"]["<b>"]["empty_frames"]["left_empty"] is None
-    write_report(report | {"dataset": "<i>"}, tmp_path)
+    write_report(report | {"dataset": "<i>"}, open_dataset(root), tmp_path, tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
@@ -155,3 +159,96 @@ def test_a_model_labelled_set_says_so_and_skips_frames_with_no_label(
     assert len(list(out.rglob("*.png"))) == 4
     assert "model-labelled" in (out / "report.html").read_text()
     assert "model-labelled" in capsys.readouterr().out
+
+
+@pytest.fixture
+def orvos_eval(root, monkeypatch):
+    """Runs the command on the colour models, and returns its exit status."""
+
+    def load(*args):
+        run.loaded.append((args, colour_segmenter()))
+        return run.loaded[-1][1]
+
+    def run(*options):
+        monkeypatch.setattr(sys, "argv", ["orvos", "eval", str(root), *map(str, options)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0
+
+    run.loaded = []
+    monkeypatch.setattr(Segmenter, "load", load)
+    return run
+
+
+def test_baselines_are_reported_beside_the_run_and_can_be_rescored(root, tmp_path, orvos_eval):
+    meta = json.loads((root / "meta_expressions.json").read_text("utf-8-sig"))
+    for video in meta["videos"].values():
+        video.update(frames=["1", "0"], fps=1)  # Now green appears.
+    (root / "meta_expressions.json").write_text(json.dumps(meta))
+    both = "--baseline", "once", "--baseline", "no-history"
+    assert orvos_eval("--out", tmp_path / "a", *both) == 0
+    assert orvos_eval("--out", tmp_path / "b", "--predictions", tmp_path / "a", *both) == 0
+    report, again = (json.loads((tmp_path / out / "report.json").read_text()) for out in "ab")
+    assert report == again
+    once, forgetful = (report["baselines"][name]["overall"] for name in ("once", "no-history"))
+    assert once["lead_points"] == {"all_frames": 25, "target_frames": 50}
+    assert once["changes"]["unanswered"] == 2
+    assert forgetful["lead_points"] == {"all_frames": 0, "target_frames": 0}
+    assert "+25.0" in (tmp_path / "a" / "report.html").read_text()
+
+
+def test_a_baseline_never_resumes_from_other_masks(root, tmp_path):
+    dataset, ways = open_dataset(root), [None, *Baseline]
+    for number, first in enumerate(ways):
+        out = tmp_path / str(number)
+        list(predict(colour_segmenter(), dataset, out, first))
+        for second in set(ways) - {first}:
+            with pytest.raises(OrvosError, match="other model settings"):
+                next(predict(colour_segmenter(), dataset, out, second))
+
+
+def test_a_saved_run_resumes_with_a_cache_and_a_new_baseline(root, tmp_path, orvos_eval):
+    out, cache = tmp_path / "out", tmp_path / "cache"
+    assert orvos_eval("--out", out) == 0
+    assert json.loads((out / "run.json").read_text())["settings"] == colour_segmenter().settings
+    assert orvos_eval("--out", out, "--cache", cache, "--baseline", "once") == 0
+    args, segmenter = orvos_eval.loaded[-1]
+    assert args == ("auto", "auto", cache)
+    assert segmenter.parts.reasoner.stamps == [0] * 4
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--baseline", "twice"], "not one of"),
+        (["--baseline", "once", "--predictions", "."], "no masks of the baseline once"),
+        (["--cache", "meta_expressions.json"], "is a file"),
+        (["--cache", "meta_expressions.json/below"], "Not a directory"),
+    ],
+)
+def test_a_bad_option_is_one_line(root, orvos_eval, monkeypatch, capsys, options, cause):
+    monkeypatch.chdir(root)
+    assert orvos_eval("--out", "out", *options) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not orvos_eval.loaded
+
+
+def test_the_page_is_self_contained_and_bounded_and_keeps_a_query_as_text(root, tmp_path):
+    write_meta(root, expressions={"0": {"exp": '"><script>red</script> {0}'}})
+    list(predict(colour_segmenter(), open_dataset(root), tmp_path / "out"))
+    report = report_of(root, tmp_path / "out") | {"dataset": "set"}
+    query, pages = report["queries"][0], []
+    for size in (1000, 3000):
+        report["queries"] = [query] * size + [query | {"timeline": "R." * size}]
+        report["queries"][-1]["all_frames"] = {"frames": 1, "J": 0, "F": 0, "J&F": -1}
+        report["categories"] = dict.fromkeys(map(str, range(size)), report["overall"])
+        write_report(report, open_dataset(root), tmp_path / "out", tmp_path)
+        pages.append(page := (tmp_path / "report.html").read_text("utf-8"))
+    assert len(pages[1]) < 1.01 * len(pages[0])
+    assert page.count("<svg") == MAX_ROWS
+    assert "<title>6000 frames" in page
+    assert f"{MAX_ROWS} of 3001" in page
+    assert "<script" not in page
+    assert "&lt;script&gt;red&lt;/script&gt; {0}" in page
+    assert re.findall(r'(?:src|href)="([^,]*)', page) == ["data:image/jpeg;base64"] * 16
