@@ -20,7 +20,7 @@ from transformers import SmolVLMForConditionalGeneration
 
 from benchmarks.shapes import FIRST_FRAME_OUT_OF_CONTEXT, FPS, FRAMES, Shapes, Stills
 from orvos_core import Segmenter
-from orvos_core.evaluation.metrics import boundary_f, region_j
+from orvos_core.evaluation.metrics import FrameScore
 from orvos_core.model.checkpoint import WEIGHTS
 from orvos_core.training.corpus import Corpus
 from orvos_core.training.recipe import Recipe, SamplingConfig
@@ -121,7 +121,7 @@ def score(checkpoint: Path) -> dict[str, float]:
             for key, stream in streams.items():
                 mask, truth = stream.process(frame).mask, held_out.truth(name, key, frame_name)
                 if t >= FIRST_FRAME_OUT_OF_CONTEXT:
-                    j_and_f = (region_j(truth, mask) + boundary_f(truth, mask)) / 2
+                    j_and_f = FrameScore.of(truth, mask).j_and_f
                     scores[video.expressions[key].category].append(100 * j_and_f)
     return {category: fmean(values) for category, values in scores.items()}
 

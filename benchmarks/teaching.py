@@ -19,14 +19,14 @@ import numpy as np
 
 from orvos_core import Segmenter
 from orvos_core.datasets import open_dataset
-from orvos_core.evaluation.metrics import boundary_f, region_j
+from orvos_core.evaluation.metrics import FrameScore
 
 GRID = (256, 256)
 LEVELS = np.arange(0.1, 1, 0.1)
 
 
 def j_and_f(truth, mask):
-    return (region_j(truth, mask) + boundary_f(truth, mask)) / 2
+    return FrameScore.of(truth, mask).j_and_f
 
 
 def mean_masks(dataset, held_out):
