@@ -6,17 +6,37 @@ from orvos_core.config.profiles import Profile
 from orvos_core.model.hub import locate
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
+from orvos_core.reasoners.ground.budget import SMALLEST, largest_that_fits
+from orvos_core.reasoners.ground.loading import load_ground
 from orvos_core.reasoners.select.loading import load_select
 from orvos_core.stream import Parts
 from orvos_core.tracking.sam2 import Sam2
 
 
 def assemble(profile: Profile, runtime: Runtime) -> Parts:
+    profile = choose_reasoner(profile, runtime)
     if profile.checkpoint:
         return _learned(profile, profile.checkpoint, runtime)
+    # The budget is checked against the memory that is free before anything is loaded.
+    ground = load_ground(profile.ground, runtime) if profile.reasoner == "ground" else None
     base = Sam2Base(profile.tracker.model, profile.tracker.side_px, runtime)
     sam = Sam2(base, profile.tracker.memory_frames)
+    if ground:
+        return Parts(profile, ground, sam)
     return Parts(profile, load_select(profile.select, runtime, base, sam.outline), sam)
+
+
+def choose_reasoner(profile: Profile, runtime: Runtime) -> Profile:
+    """The profile with its reasoner named, and for `ground` its model."""
+    if profile.checkpoint or profile.reasoner == "select":
+        return profile.model_copy(update={"reasoner": "learned"} if profile.checkpoint else {})
+    model = profile.ground.model
+    if not model and runtime.device.type == "cuda":
+        model = largest_that_fits(profile.ground, runtime)
+    if not model and profile.reasoner == "auto":
+        return profile.model_copy(update={"reasoner": "select"})
+    ground = profile.ground.model_copy(update={"model": model or SMALLEST})
+    return profile.model_copy(update={"reasoner": "ground", "ground": ground})
 
 
 def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> Parts:

@@ -38,8 +38,17 @@ class Segmenter:
     def settings(self) -> dict[str, object]:
         """All that the results depend on, as JSON."""
         weights = {"weights": self.parts.weights} if self.parts.weights else {}
-        profile = self.profile.model_dump(exclude_none=True)
+        unused = {"select", "ground"} - {self.profile.reasoner}
+        profile = self.profile.model_dump(exclude=unused, exclude_none=True)
         return {"profile": profile, "runtime": self.runtime, **weights}
+
+    @property
+    def reasoner(self) -> str:
+        """What answers the queries, such as "ground (Qwen/Qwen3-VL-4B-Instruct)"."""
+        profile, ground = self.profile, self.profile.ground
+        if profile.reasoner == "ground":
+            return f"ground ({ground.model}{f' at {ground.server}' if ground.server else ''})"
+        return f"learned ({profile.checkpoint})" if profile.checkpoint else profile.reasoner
 
     @property
     def profile(self) -> Profile:

@@ -3,7 +3,9 @@
 import itertools
 import logging
 import math
+import threading
 from abc import ABC, abstractmethod
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -63,6 +65,7 @@ class Stream(ABC):
         self._state: Any = None
         self._take: object = None
         self._shot: object = None
+        self._closing = threading.Event()
 
     @property
     def query(self) -> str:
@@ -83,6 +86,11 @@ class Stream(ABC):
     def close(self) -> None:
         """Drop all history and any work under way."""
         self.set_query("")
+        self._closing.clear()
+
+    def interrupt(self) -> None:
+        """From any thread, ahead of `close`: until then, a step that waits gives up as `ERROR`."""
+        self._closing.set()
 
     def step(self, rgb: Image, stamp_s: float) -> Result:
         """The result for an HxWx3 uint8 RGB image taken at `stamp_s`."""
@@ -180,7 +188,7 @@ class LockstepStream(Stream):
                 lost = self._tracker.step(frame)
                 self.counts.tracked += 1
             if last is None or lost or last.answer.undecided or self._is_due(frame, last):
-                answer = self._parts.reasoner.decide(frame, self._state, lambda: None)
+                answer = self._parts.reasoner.decide(frame, self._state, self._give_up_if_closing)
                 self.counts.reasoned += 1
                 self._tracker.adopt(answer.referents, frame, frame)
                 self._evidence = Evidence(answer, frame.time_s, frame.time_s)
@@ -190,6 +198,10 @@ class LockstepStream(Stream):
             self._shot = None
             return self._blank(frame, State.ERROR, describe_failure(error))
         return self._result(frame, self._evidence, self._tracker.instances)
+
+    def _give_up_if_closing(self) -> None:
+        if self._closing.is_set():
+            raise CancelledError
 
     def _is_due(self, frame: Frame, last: Evidence) -> bool:
         # A fixed grid keeps a camera's streams on the same frames, where they share work. The

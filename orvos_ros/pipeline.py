@@ -75,10 +75,11 @@ class Pipeline:
             self._wants_reset = True
 
     def close(self) -> None:
-        """Waits for the frame under way."""
+        """Cuts short the frame under way, and waits for it."""
         with self._changed:
             self._closed = True
             self._changed.notify()
+        self.stream.interrupt()
         self._thread.join()
         self.stream.close()
 

@@ -59,6 +59,7 @@ class SegmentNode(LifecycleNode):
         self._stream = segmenter.stream(pacing=settings.pacing)
         self._facts = {
             "model": settings.model,
+            "reasoner": segmenter.reasoner,
             "device": segmenter.runtime,
             "pacing": settings.pacing,
         }
@@ -79,7 +80,9 @@ class SegmentNode(LifecycleNode):
         self._pipeline = self._active.enter_context(closing(pipeline))
         images = self._active.enter_context(closing(ImageInput(self, "image", depth, pipeline.put)))
         self._active.enter_context(closing(Diagnostics(self, pipeline, images, self._facts)))
-        self.get_logger().info(f"active on {self._facts['device']}, {settings.pacing} pacing")
+        self.get_logger().info(
+            "active on {device}, {pacing} pacing, reasoner {reasoner}".format(**self._facts)
+        )
         if not settings.query:
             self.get_logger().info(
                 f"no query yet: publish one on {self.resolve_topic_name('~/query')}"

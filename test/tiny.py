@@ -12,7 +12,7 @@ TEXT = "User: Segment the red green blue yellow one that is moving came first la
 SIDE = 64
 
 
-def _tokenizer(folder):
+def _tokenizer(folder, text=TEXT):
     core = Tokenizer(models.BPE())
     core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     core.decoder = decoders.ByteLevel()
@@ -21,7 +21,7 @@ def _tokenizer(folder):
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    core.train_from_iterator([TEXT, "Assistant:"], trainer)
+    core.train_from_iterator([text, "Assistant:"], trainer)
     tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=core)
     tokenizer.save_pretrained(folder)
     return tokenizer
@@ -63,8 +63,8 @@ def smolvlm(folder, width=32, side_tokens=2, seed=0):
     return str(folder)
 
 
-def qwen3_vl(folder):
-    tokenizer = _tokenizer(folder)
+def qwen3_vl(folder, text=TEXT, patch_px=8):
+    tokenizer = _tokenizer(folder, text)
     torch.manual_seed(0)
     rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 1, 1]}
     vision = {
@@ -72,7 +72,7 @@ def qwen3_vl(folder):
         "hidden_size": 16,
         "intermediate_size": 16,
         "num_heads": 2,
-        "patch_size": 8,
+        "patch_size": patch_px,
         "out_hidden_size": 32,
         "num_position_embeddings": 16,
         "deepstack_visual_indexes": [0, 1],

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, model_validator
 
 from orvos_core.config.base import Settings, beside, explain, read_yaml
+from orvos_core.config.ground import GroundConfig
 from orvos_core.config.select import SelectConfig
 from orvos_core.errors import OrvosError
 
@@ -25,11 +26,13 @@ class TrackerConfig(Settings):
 class Profile(Settings):
     device: str = "cpu"
     precision: Precision = "auto"
+    reasoner: Literal["auto", "select", "ground", "learned"] = "auto"
     checkpoint: str | None = Field(default=None, min_length=1)
     reason_period_s: float = Field(default=0.25, ge=0)
     max_reasoned_age_s: float = Field(default=45.0, gt=0)
     max_tracked_age_s: float = Field(default=8.0, gt=0)
     select: SelectConfig = SelectConfig()
+    ground: GroundConfig = GroundConfig()
     tracker: TrackerConfig = TrackerConfig()
 
     @property
@@ -41,6 +44,14 @@ class Profile(Settings):
     def _answers_come_in_time(self) -> "Profile":
         if self.reason_period_s > self.max_reasoned_age_s:
             raise ValueError("reason_period_s must not exceed max_reasoned_age_s")
+        return self
+
+    @model_validator(mode="after")
+    def _names_one_reasoner(self) -> "Profile":
+        if self.checkpoint and (self.reasoner in ("select", "ground") or self.ground.model):
+            raise ValueError("a checkpoint is the learned reasoner, so no other can be named")
+        if self.reasoner == "learned" and not self.checkpoint:
+            raise ValueError("the learned reasoner needs a checkpoint")
         return self
 
 
@@ -79,13 +90,15 @@ def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
         tracker = settings.get("tracker")
         if isinstance(tracker, dict) and {"model", "side_px"} & set(tracker):
             raise OrvosError(f"{name}: a checkpoint sets tracker.model and tracker.side_px itself")
+    elif settings.get("select") and not settings.get("ground"):
+        merged["reasoner"] = "select"
     for key, value in settings.items():
         is_section = isinstance(merged.get(key), dict) and isinstance(value, dict | None)
         merged[key] = merged[key] | (value or {}) if is_section else value
     try:
         return Profile.model_validate(merged)
     except ValidationError as error:
-        raise OrvosError(f"{name}: {explain(error)}") from error
+        raise OrvosError(f"{name}: {explain(error)}") from None  # The cause repeats the values.
 
 
 def _settings_of(model: str) -> dict[str, Any]:
@@ -96,6 +109,10 @@ def _settings_of(model: str) -> dict[str, Any]:
         settings = read_yaml(path, "profile")
         if isinstance(settings.get("checkpoint"), str):
             settings["checkpoint"] = beside(path, settings["checkpoint"])
+        ground = settings.get("ground")
+        is_local = isinstance(ground, dict) and not ground.get("server")
+        if ground and is_local and isinstance(ground.get("model"), str):
+            ground["model"] = beside(path, ground["model"])
         return settings
     if model and path.is_dir():
         return {"checkpoint": str(path.resolve())}

@@ -112,7 +112,8 @@ def length(piece: Tensor) -> int:
     return piece.shape[-2] * piece.shape[-1] if is_frame(piece) else piece.shape[1]
 
 
-def as_frame(levels: Sequence[Tensor]) -> Tensor:
-    """The piece for one square frame, from each level's n x D tokens."""
-    side = round(len(levels[0]) ** 0.5)
-    return torch.stack(list(levels)).transpose(1, 2).reshape(1, len(levels), -1, side, side)
+def as_frame(levels: Sequence[Tensor], rows: int = 0) -> Tensor:
+    """The piece for one frame, from each level's n x D tokens. Without `rows` it is square."""
+    rows = rows or round(len(levels[0]) ** 0.5)
+    stacked = torch.stack(list(levels)).transpose(1, 2)
+    return stacked.reshape(1, *stacked.shape[:2], rows, -1)

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import Qwen3VLForConditionalGeneration
+from transformers import DynamicCache, Qwen3VLForConditionalGeneration
 
 from orvos_core.geometry import Image
 from orvos_core.model.backbones.base import (
@@ -40,18 +40,29 @@ class Qwen3Vl(Backbone):
         super().__init__(model, model.model.language_model, tokenizer, side_px, runtime)
         self.vision = model.model.visual
 
-    def see(self, rgb: Image) -> Tensor:
+    def see(self, rgb: Image, size: tuple[int, int] | None = None) -> Tensor:
+        """`size` is a width and a height in whole tokens' pixels."""
         config = self.vision.config
         patch, merge = config.patch_size, config.spatial_merge_size
-        side = self._side_px // patch
-        pixels = self._runtime.pixels(rgb, (self._side_px, self._side_px), HALF, HALF)
+        size = size or (self._side_px, self._side_px)
+        columns, rows = (side // (patch * merge) for side in size)
+        pixels = self._runtime.pixels(rgb, size, HALF, HALF)
         # Patches that merge into one token are neighbours, and a still is a repeated frame.
         video = pixels.expand(config.temporal_patch_size, -1, -1, -1)
-        cells = video.reshape(-1, 3, side // merge, merge, patch, side // merge, merge, patch)
-        patches = cells.permute(2, 5, 3, 6, 1, 0, 4, 7).reshape(side * side, -1)
-        grid = torch.tensor([[1, side, side]], device=pixels.device)
+        cells = video.reshape(-1, 3, rows, merge, patch, columns, merge, patch)
+        patches = cells.permute(2, 5, 3, 6, 1, 0, 4, 7).reshape(rows * columns * merge**2, -1)
+        grid = torch.tensor([[1, rows * merge, columns * merge]], device=pixels.device)
         output = self.vision(patches.to(self._runtime.dtype), grid)
-        return as_frame([output.pooler_output, *output.deepstack_features])
+        return as_frame([output.pooler_output, *output.deepstack_features], rows)
+
+    def read(self, pieces: Sequence[Tensor], cache: DynamicCache, start: int) -> tuple[Tensor, int]:
+        """Adds one sequence's pieces to `cache`. Gives the next token's logits and position."""
+        sequence = torch.cat([flat(piece) for piece in pieces], dim=1)
+        positions, extras = self._placement(pieces, torch.tensor([[start]]))
+        output = self.language(
+            None, None, positions.to(sequence.device), cache, sequence, use_cache=True, **extras
+        )
+        return self.head(output.last_hidden_state[0, -1]).float(), int(positions.max()) + 1
 
     def _placement(self, pieces: Sequence[Tensor], start: Tensor) -> tuple[Tensor, dict[str, Any]]:
         """Time, row and column for every token, and the frames' deeper levels."""
@@ -61,7 +72,7 @@ class Qwen3Vl(Backbone):
             if is_frame(piece):
                 side = piece.shape[-1]
                 places.append(offset + torch.stack([0 * index, index // side, index % side]))
-                offset += side
+                offset += max(piece.shape[-2:])
             else:
                 places.append(offset + index.expand(3, -1))
                 offset += len(index)

@@ -1,0 +1,50 @@
+"""Which Qwen3-VL fits in the memory that the robot can spare. A GB here is 2^30 bytes."""
+
+import math
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+
+from orvos_core.config.ground import GroundConfig
+from orvos_core.model.runtime import Runtime
+
+PARAMETERS = {
+    "Qwen/Qwen3-VL-8B-Instruct": 8.77e9,
+    "Qwen/Qwen3-VL-4B-Instruct": 4.44e9,
+    "Qwen/Qwen3-VL-2B-Instruct": 2.13e9,
+}
+SMALLEST = min(PARAMETERS, key=PARAMETERS.__getitem__)
+GB = 2**30
+_DEFAULT_SHARE = 0.6
+# Beside the weights, from benchmarks/ground.py: the tracker and CUDA itself, and a prompt's token.
+_FIXED_GB = 1.5
+_VALUES_PER_TOKEN = 200_000
+
+
+def budget_gb(config: GroundConfig, device: torch.device) -> float:
+    """Never more than is free. On a CPU there is no limit unless the profile sets one."""
+    if device.type != "cuda":
+        return config.memory_gb or math.inf
+    free, total = torch.cuda.mem_get_info(device)
+    free += torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return min(config.memory_gb or _DEFAULT_SHARE * total / GB, free / GB)
+
+
+def need_gb(parameters: float, config: GroundConfig, runtime: Runtime) -> float:
+    pictures = config.context_frames + config.keyframes + 1
+    tokens = config.frame_tokens + pictures * config.small_tokens
+    return _FIXED_GB + (parameters + tokens * _VALUES_PER_TOKEN) * runtime.dtype.itemsize / GB
+
+
+def largest_that_fits(config: GroundConfig, runtime: Runtime) -> str | None:
+    budget = budget_gb(config, runtime.device)
+    return next((m for m, n in PARAMETERS.items() if need_gb(n, config, runtime) <= budget), None)
+
+
+def count_parameters(folder: str) -> int:
+    count = 0
+    for path in Path(folder).glob("*.safetensors"):
+        with safe_open(path, "pt") as file:
+            count += sum(math.prod(file.get_slice(name).get_shape()) for name in list(file.keys()))
+    return count

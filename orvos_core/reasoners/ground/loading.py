@@ -1,0 +1,29 @@
+"""Loads the model of the `ground` reasoner, or points it at a server."""
+
+from orvos_core.config.ground import GroundConfig
+from orvos_core.errors import OrvosError
+from orvos_core.model.hub import pretrained
+from orvos_core.model.runtime import Runtime
+from orvos_core.reasoners.ground.budget import PARAMETERS, budget_gb, count_parameters, need_gb
+from orvos_core.reasoners.ground.reasoner import GroundReasoner
+
+
+def load_ground(config: GroundConfig, runtime: Runtime) -> GroundReasoner:
+    # Both are slow to import, and a robot with no server never loads the client.
+    if config.server:
+        from orvos_core.reasoners.ground.remote import RemoteVlm
+
+        return GroundReasoner(config, RemoteVlm(config))
+    from orvos_core.reasoners.ground.local import LocalVlm
+
+    assert config.model
+    if not (parameters := PARAMETERS.get(config.model)):
+        with pretrained(config.model) as folder:
+            parameters = count_parameters(folder)
+    need, budget = need_gb(parameters, config, runtime), budget_gb(config, runtime.device)
+    if need > budget:
+        raise OrvosError(
+            f"{config.model} needs {need:.1f} GB on {runtime}, and {budget:.1f} GB is allowed and "
+            "free; raise ground.memory_gb, name a ground.server, or set reasoner to select"
+        )
+    return GroundReasoner(config, LocalVlm(config.model, runtime))

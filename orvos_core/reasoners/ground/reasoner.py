@@ -1,0 +1,81 @@
+"""Locate, verify, steady."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from orvos_core.camera import Frame
+from orvos_core.config.ground import GroundConfig
+from orvos_core.geometry import Box, Image
+from orvos_core.reasoners import Answer, Referent
+from orvos_core.reasoners.ground import prompts
+from orvos_core.reasoners.ground.history import History, Still
+from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
+from orvos_core.reasoners.ground.replies import read_boxes, read_score
+from orvos_core.reasoners.ground.steadying import Held, bring_forward, settle
+from orvos_core.reasoners.ground.vlm import NoAnswerError, Vlm
+
+_DUPLICATE_IOU = 0.8
+
+
+@dataclass
+class GroundState:
+    query: str
+    history: History
+    shot: object = None
+    held: list[Held] = field(default_factory=list)
+    grey: Image | None = None
+    """The glimpse that `held` was seen on."""
+    failure: str = ""
+    retry_at_s: float = 0.0
+
+
+class GroundReasoner:
+    def __init__(self, config: GroundConfig, vlm: Vlm) -> None:
+        self._config = config
+        self._vlm = vlm
+
+    def start(self, query: str) -> GroundState:
+        return GroundState(query, History(self._config.context_frames, self._config.keyframes))
+
+    def decide(self, frame: Frame, state: GroundState, interrupt: Callable[[], object]) -> Answer:
+        if frame.time_s < state.retry_at_s:
+            raise NoAnswerError(state.failure)
+        if frame.shot is not state.shot:
+            state.shot, state.held = frame.shot, []
+            state.history.cut()
+        # Whatever fails from here on, the next answer starts with no referents.
+        held, state.held = state.held, []
+        if state.grey is not None:
+            held = bring_forward(held, state.grey, frame)
+        try:
+            state.held = self._referents(frame, state, held, interrupt)
+        except NoAnswerError as error:
+            state.failure, state.retry_at_s = str(error), frame.time_s + self._config.retry_s
+            raise
+        finally:
+            state.grey = frame.glimpse.grey
+            state.history.add(Still(frame.time_s, self._small(frame.rgb)))
+        return Answer(tuple(Referent(one.box, one.score) for one in state.held))
+
+    def _referents(
+        self, frame: Frame, state: GroundState, held: list[Held], interrupt: Callable[[], object]
+    ) -> list[Held]:
+        config = self._config
+        shown = fit(frame.rgb, config.frame_tokens, self._vlm.token_px)
+        grid = Grid.of(frame.rgb, shown, config.convention)
+        scene = prompts.scene(state.history.read(), Still(frame.time_s, shown))
+        ask = self._vlm.show(scene, interrupt)
+        written = read_boxes(ask(prompts.locate(state.query, config.max_instances)))
+        boxes: list[Box] = []
+        for box in filter(None, map(grid.to_frame, written[: config.max_instances])):
+            if all(box.iou(other) < _DUPLICATE_IOU for other in boxes):
+                boxes.append(box)
+
+        def verify(box: Box) -> float:
+            picture = self._small(close_up(frame.rgb, box))
+            return read_score(ask(prompts.verify(state.query, grid.to_model(box), picture)))
+
+        return settle(held, boxes, verify, config.threshold)
+
+    def _small(self, rgb: Image) -> Image:
+        return fit(rgb, self._config.small_tokens, self._vlm.token_px)

@@ -1,0 +1,75 @@
+"""Hysteresis: which verified boxes are the referents, given those of the last answer."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import cv2
+import numpy as np
+
+from orvos_core.camera import Frame
+from orvos_core.geometry import Box, Image, bounds
+
+_MARGIN_ODDS = math.e
+_SAME_OBJECT_IOU = 0.4
+_MAX_GREY_CHANGE = 16
+
+
+@dataclass(frozen=True)
+class Held:
+    box: Box
+    score: float
+    named: bool = True
+    """False if the model left it out, and it was kept."""
+    in_place: bool = True
+    """False if its box no longer looks as it did."""
+
+
+def settle(
+    held: Sequence[Held], boxes: Sequence[Box], verify: Callable[[Box], float], threshold: float
+) -> list[Held]:
+    """A newcomer must reach `threshold`, and a referent stays down to a margin below it.
+
+    A referent that the model leaves out is kept for one answer if it still reaches the threshold.
+    Newcomers wait for that answer, unless one is better by the margin.
+    """
+    left_out, staying, new = list(held), list[Held](), list[Held]()
+    for box in boxes:
+        same = max(left_out, key=lambda old: old.box.iou(box), default=None)
+        found = Held(box, verify(box))
+        if same and same.box.iou(box) >= _SAME_OBJECT_IOU:
+            left_out.remove(same)
+            if found.score >= _margin_below(threshold):
+                staying.append(found)
+        elif found.score >= threshold:
+            new.append(found)
+    bar = max([threshold, *(_margin_below(found.score) for found in new)])
+    again = (Held(o.box, verify(o.box), named=False) for o in left_out if o.named and o.in_place)
+    return staying + ([old for old in again if old.score >= bar] or new)
+
+
+def bring_forward(held: Sequence[Held], before: Image, frame: Frame) -> list[Held]:
+    """Moves the boxes by the flow from an earlier frame's grey glimpse."""
+    if not held:
+        return []
+    now = frame.glimpse.grey
+    dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    flow = np.asarray(dis.calc(before, now, cast(Any, None)))
+    x, y = now.shape[1] / frame.shape[1], now.shape[0] / frame.shape[0]
+    moved = []
+    for old in held:
+        rows, columns = old.box.scaled(x, y).slices
+        patch = before[rows, columns]
+        dx, dy = map(float, np.median(flow[rows, columns], axis=(0, 1)))
+        height, width = patch.shape
+        centre = columns.start + (width - 1) / 2 + dx, rows.start + (height - 1) / 2 + dy
+        change = cv2.absdiff(patch, cv2.getRectSubPix(now, (width, height), centre)).mean()
+        box = Box(*(np.array(old.box) + [dx / x, dy / y] * 2).tolist()).intersect(bounds(frame.rgb))
+        if min(box.width, box.height) >= 1:
+            moved.append(replace(old, box=box, in_place=bool(change <= _MAX_GREY_CHANGE)))
+    return moved
+
+
+def _margin_below(score: float) -> float:
+    return score / (score + _MARGIN_ODDS * (1 - score))

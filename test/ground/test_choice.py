@@ -1,0 +1,106 @@
+"""Which reasoner and which model a profile comes to."""
+
+import traceback
+
+import pytest
+import torch
+
+from orvos_core import OrvosError, Segmenter
+from orvos_core.assembly import assemble, choose_reasoner
+from orvos_core.config.profiles import resolve_profile
+from orvos_core.model.runtime import Runtime
+from orvos_core.reasoners.ground.budget import GB
+
+SERVER = "ground: {server: 'http://127.0.0.1:1/v1', model: qwen3-vl}"
+
+
+@pytest.fixture
+def resolve(tmp_path):
+    def resolve(text):
+        (tmp_path / "p.yaml").write_text(text)
+        return resolve_profile(tmp_path / "p.yaml", "auto", has_cuda=False)
+
+    return resolve
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    def gpu(total_gb, free_gb, dtype=torch.bfloat16):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free_gb * GB, total_gb * GB))
+        for name in ("memory_reserved", "memory_allocated"):
+            monkeypatch.setattr(torch.cuda, name, lambda _: 0)
+        return Runtime(torch.device("cuda"), dtype)
+
+    return gpu
+
+
+@pytest.mark.parametrize(
+    ("text", "card", "expected"),
+    [
+        ("", None, "select"),
+        ("", (7.6, 7), "select"),
+        ("", (11.6, 11), "2B"),
+        ("", (11.6, 11, torch.float32), "select"),
+        ("", (23.6, 23), "4B"),
+        ("", (47, 46), "8B"),
+        ("", (47, 8), "2B"),
+        ("ground: {memory_gb: 12}", (80, 79), "4B"),
+        ("ground: {memory_gb: 2}", (80, 79), "select"),
+        ("select: {threshold: 1}", (80, 79), "select"),
+        ("reasoner: ground\nselect: {threshold: 1}", None, "2B"),
+        (f"{SERVER}\nselect: {{threshold: 1}}", None, "qwen3-vl"),
+        (f"{SERVER}\nreasoner: select", None, "select"),
+        ("checkpoint: lab/arm", (80, 79), "learned"),
+    ],
+)
+def test_the_choice_follows_the_profile_and_the_memory(resolve, gpu, text, card, expected):
+    runtime = gpu(*card) if card else Runtime.choose("cpu", "auto")
+    chosen = choose_reasoner(resolve(text), runtime)
+    assert expected in (chosen.ground.model if chosen.reasoner == "ground" else chosen.reasoner)
+
+
+def test_a_model_over_the_budget_is_refused_before_it_is_loaded(resolve, gpu, bases):
+    for text in ("reasoner: ground", f"ground: {{model: {bases['qwen3_vl']}, memory_gb: 0.1}}"):
+        with pytest.raises(OrvosError, match=r"needs .* GB .* raise ground.memory_gb"):
+            assemble(resolve(text), gpu(4, 4))
+
+
+def test_another_kind_of_model_is_refused_by_name(resolve, bases):
+    with pytest.raises(OrvosError, match="a smolvlm model, and ground runs qwen3_vl"):
+        assemble(resolve(f"ground: {{model: {bases['smolvlm']}}}"), Runtime.choose("cpu", "auto"))
+
+
+def test_the_settings_name_what_was_chosen(bases, tmp_path):
+    (tmp_path / "p.yaml").write_text(f"{SERVER}\ntracker: {{model: {bases['sam2']}}}")
+    segmenter = Segmenter.load(tmp_path / "p.yaml", "cpu")
+    profile = segmenter.settings["profile"]
+    assert (profile["reasoner"], profile["ground"]["model"]) == ("ground", "qwen3-vl")
+    assert segmenter.reasoner == "ground (qwen3-vl at http://127.0.0.1:1/v1)"
+
+
+def test_a_model_folder_may_be_relative_to_the_profile(resolve, tmp_path):
+    (tmp_path / "qwen").mkdir()
+    assert resolve("ground: {model: qwen}").ground.model == str(tmp_path.resolve() / "qwen")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (SERVER.replace("//", "//me:hunter2@"), "ORVOS_API_KEY"),
+        (SERVER.replace("v1", "v1?key=hunter2"), "no password or query"),
+        (SERVER.replace("http://", ""), "write it as"),
+        (SERVER.replace(":1/", ":port/"), "invalid port"),
+        (SERVER.replace("}", ", api_key: hunter2}"), "ground.api_key"),
+        (SERVER.replace(", model: qwen3-vl", ""), "needs model"),
+        (SERVER.replace("qwen3-vl", "llava"), "set coordinates"),
+        (f"{SERVER}\ncheckpoint: lab/arm", "no other can be named"),
+        ("ground: {coordinates: pixels}", "writes thousandths"),
+        ("ground: {threshold: 1}", "ground.threshold"),
+        ("reasoner: learned", "needs a checkpoint"),
+    ],
+)
+def test_bad_settings_are_named_in_one_line_with_no_secret(resolve, text, cause):
+    with pytest.raises(OrvosError, match=cause) as error:
+        resolve(text)
+    assert "\n" not in str(error.value)
+    assert "hunter2" not in "".join(traceback.format_exception(error.value))

@@ -1,0 +1,69 @@
+"""The tracker, training and the `learned` reasoner on a GPU, against the CPU."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from orvos_core import Segmenter
+from orvos_core.camera import Camera
+from orvos_core.config.profiles import PROFILES
+from orvos_core.geometry import Box, mask_iou
+from orvos_core.model.runtime import Runtime
+from orvos_core.model.sam2 import Sam2Base
+from orvos_core.tracking.sam2 import Sam2
+from test import teaching
+from test.fakes import wait_for
+from test.photos import cups_on_gravel
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+
+def track(device, precision):
+    config, camera = PROFILES["gpu"].tracker, Camera()
+    base = Sam2Base(config.model, config.side_px, Runtime.choose(device, precision))
+    sam = Sam2(base, config.memory_frames)
+    sighting, memory = sam.start(camera.observe(cups_on_gravel(60), 0), Box(84, 84, 180, 200))
+    masks = [sighting.mask]
+    for t in range(1, 8):
+        frame = camera.observe(cups_on_gravel(60 + 12 * t), t)
+        sighting = sam.follow(frame, memory)
+        sam.remember(frame, sighting, memory)
+        masks.append(sighting.mask)
+    return masks
+
+
+def test_the_tracker_agrees_with_the_cpu():
+    expected = track("cpu", "float32")
+    assert all(mask.any() for mask in expected)
+    for precision in ("float32", "bfloat16"):
+        worst = min(map(mask_iou, track("cuda", precision), expected))
+        print(f"{precision}: lowest IoU {worst:.4f}")
+        assert worst > 0.95
+
+
+@pytest.mark.parametrize("pacing", ["lockstep", "live"])
+def test_a_checkpoint_agrees_with_the_cpu(checkpoint, pacing):
+    rgb, masks = teaching.squares(2, 0)
+    for query in masks:
+        expected = Segmenter.load(checkpoint, "cpu").stream(query).step(rgb, 0)
+        with Segmenter.load(checkpoint, "cuda").stream(query, pacing) as stream:
+            result = wait_for(lambda: (r := stream.step(rgb, 0)).state != "SEARCHING" and r)
+        assert result.present, result.reason
+        assert mask_iou(result.mask, expected.mask) > 0.9
+
+
+@pytest.mark.parametrize("backbone", ["smolvlm", "qwen3_vl"])
+def test_training_runs_and_resumes(bases, site, tmp_path, backbone):
+    settings = {"device": "cuda", "precision": "auto", "gradient_checkpointing": True}
+    network = teaching.network_settings(bases, backbone)
+    recipe = teaching.recipe_settings(bases, network=network, cache_features=True, **settings)
+    (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
+    # accelerate keeps one device for a whole process.
+    command = [sys.executable, "-m", "orvos_core.cli", "train", tmp_path / "recipe.yaml"]
+    command += ["--data", site, "--out", tmp_path / "out"]
+    for step, options in ((3, []), (5, ["--resume", "--steps", "5"])):
+        done = subprocess.run([*command, *options], capture_output=True, text=True, timeout=300)
+        assert f"at step {step}" in done.stdout, done.stderr
