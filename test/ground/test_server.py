@@ -57,6 +57,12 @@ def test_boxes_on_a_portrait_frame_are_converted_clipped_or_dropped(server, mode
     assert server.requests[0].images[0].shape == (8 * token_px, 6 * token_px, 3)
 
 
+@pytest.mark.parametrize(("box", "state"), [([0] * 4, "ABSENT"), ([1100, 0, 1200, 90], "ERROR")])
+def test_unusable_boxes_alone_are_not_absence_unless_they_are_zeros(server, box, state):
+    server.answer(box)
+    assert server.segmenter().stream("red").step(BOTH, 0).state == state
+
+
 def test_it_shows_keyframes_context_and_the_current_frame_with_their_times(server):
     stream = server.segmenter(small_tokens=4).stream("red")
     for t in range(14):
@@ -67,6 +73,16 @@ def test_it_shows_keyframes_context_and_the_current_frame_with_their_times(serve
     stream.set_query("green")
     stream.step(BOTH, 600)
     assert len(server.requests[-1].images) == 1
+
+
+def test_a_cut_keeps_keyframes_and_no_referent(server):
+    stream = server.segmenter().stream("red")
+    server.answer(RED)
+    assert stream.step(BOTH, 0).present
+    server.answer(RED, yes=0.55)
+    assert stream.step(BOTH, 0.5).present
+    assert not stream.step(np.full_like(BOTH, 255), 1).present
+    assert [text.split()[-2] for text in server.requests[-2].texts[:-1]] == ["0.0", "1.0"]
 
 
 def test_a_query_stays_text(server):

@@ -70,6 +70,9 @@ class GroundReasoner:
         for box in filter(None, map(grid.to_frame, written[: config.max_instances])):
             if all(box.iou(other) < _DUPLICATE_IOU for other in boxes):
                 boxes.append(box)
+        # A box of zeros is a way to say "none". Any other means that the model saw something.
+        if not boxes and any(map(any, written)):
+            raise NoAnswerError("none of the model's boxes has any area inside the frame")
 
         def verify(box: Box) -> float:
             picture = self._small(close_up(frame.rgb, box))
