@@ -59,7 +59,7 @@ PROFILES = {
     "cpu": Profile(),
     "gpu": Profile(
         device="cuda",
-        max_reasoned_age_s=5.0,
+        max_reasoned_age_s=15.0,
         max_tracked_age_s=1.0,
         select=SelectConfig(detector_side_px=800, max_candidates=12),
         tracker=TrackerConfig(side_px=1024, memory_frames=6),

@@ -17,7 +17,7 @@ PARAMETERS = {
 SMALLEST = min(PARAMETERS, key=PARAMETERS.__getitem__)
 GB = 2**30
 _DEFAULT_SHARE = 0.6
-# Beside the weights, from benchmarks/ground.py: the tracker and CUDA itself, and a prompt's token.
+# Estimates beside the weights: the tracker and CUDA itself, and what a token of the prompt holds.
 _FIXED_GB = 1.5
 _VALUES_PER_TOKEN = 200_000
 

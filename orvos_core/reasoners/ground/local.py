@@ -55,8 +55,8 @@ class LocalVlm:
         begun = _BEFORE_BOXES if question.max_boxes else ""
         closing = self._control(model.template.before_answer + begun)
         logits, start = model.read([*self._pieces(question.parts), closing], cache, start)
-        logprobs, likeliest = logits.log_softmax(0).topk(_OPENINGS)
-        openings = [(decode([t]), p) for t, p in zip(likeliest, logprobs.tolist(), strict=True)]
+        logprobs, likeliest = (part.tolist() for part in logits.log_softmax(0).topk(_OPENINGS))
+        openings = [(decode([t]), p) for t, p in zip(likeliest, logprobs, strict=True)]
         written, text = [], ""
         for _ in range(question.max_tokens):
             token = logits.argmax()
