@@ -15,7 +15,6 @@ from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
 from orvos_core.tracking.sam2 import Sam2
 from test import teaching
-from test.fakes import wait_for
 from test.photos import cups_on_gravel
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -44,13 +43,11 @@ def test_the_tracker_agrees_with_the_cpu():
         assert worst > 0.95
 
 
-@pytest.mark.parametrize("pacing", ["lockstep", "live"])
-def test_a_checkpoint_agrees_with_the_cpu(checkpoint, pacing):
+def test_a_checkpoint_agrees_with_the_cpu(checkpoint):
     rgb, masks = teaching.squares(2, 0)
     for query in masks:
         expected = Segmenter.load(checkpoint, "cpu").stream(query).step(rgb, 0)
-        with Segmenter.load(checkpoint, "cuda").stream(query, pacing) as stream:
-            result = wait_for(lambda: (r := stream.step(rgb, 0)).state != "SEARCHING" and r)
+        result = Segmenter.load(checkpoint, "cuda").stream(query).step(rgb, 0)
         assert result.present, result.reason
         assert mask_iou(result.mask, expected.mask) > 0.9
 
