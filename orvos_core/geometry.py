@@ -73,6 +73,14 @@ def bounds(image: NDArray[np.generic]) -> Box:
     return Box(0, 0, image.shape[1], image.shape[0])
 
 
+def box_ious(box: Box, boxes: Floats) -> Floats:
+    """`box`'s intersection over union with each row of an Nx4 array."""
+    sides = np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])
+    shared = sides.clip(0).prod(axis=1)
+    areas = (boxes[:, 2:] - boxes[:, :2]).clip(0).prod(axis=1)
+    return np.asarray(shared / np.maximum(areas + box.area - shared, 1e-6), np.float32)
+
+
 def mask_iou(a: Mask, b: Mask) -> float:
     """Intersection over union; 1 when both masks are empty."""
     union = np.count_nonzero(a | b)

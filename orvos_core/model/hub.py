@@ -12,7 +12,7 @@ from transformers.utils import logging as transformers_logging
 from orvos_core.errors import OrvosError, first_line
 from orvos_core.model.runtime import Runtime
 
-_FILES = ["*.json", "*.safetensors"]
+_FILES = ["*.json", "*.safetensors", "merges.txt", "vocab.txt"]
 
 
 def locate(name: str) -> Path:

@@ -8,6 +8,7 @@ from transformers import Sam2VideoConfig, Sam2VideoModel
 
 from orvos_core.camera import Frame
 from orvos_core.geometry import Image
+from orvos_core.model.cache import Outputs
 from orvos_core.model.hub import load_network, pretrained
 from orvos_core.model.runtime import Runtime
 
@@ -29,6 +30,7 @@ class Sam2Base:
             settings.vision_config.backbone_feature_sizes = [[side // n] * 2 for n in (4, 8, 16)]
             settings.memory_attention_rope_feat_sizes = [side // 16] * 2
             self.net = load_network(Sam2VideoModel, folder, runtime, config=settings)
+            self._outputs = Outputs(folder, runtime)
         self.side = side
         self.runtime = runtime
         self.grid_positions: Tensor = self.net.get_image_wide_positional_embeddings()
@@ -38,12 +40,14 @@ class Sam2Base:
 
     @torch.no_grad()
     def encode(self, rgb: Image) -> Features:
+        *fine, coarse, positions = self._outputs.get((self.side, rgb), lambda: self._encode(rgb))
+        return Features([as_map(level) for level in fine], coarse.float(), positions.float())
+
+    def _encode(self, rgb: Image) -> list[Tensor]:
         pixels = self.runtime.pixels(rgb, (self.side, self.side))
         with self.runtime.autocast():
             output = self.net.get_image_features(pixels, return_dict=True)
-        *fine, coarse = output.fpn_hidden_states
-        positions = output.fpn_position_encoding[-1]
-        return Features([as_map(level) for level in fine], coarse.float(), positions.float())
+        return [*output.fpn_hidden_states, output.fpn_position_encoding[-1]]
 
 
 def as_map(tokens: Tensor) -> Tensor:

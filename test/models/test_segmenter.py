@@ -92,14 +92,14 @@ def test_a_table_does_not_pass_for_what_is_on_it(segmenter):
     assert all(instance.box.width < 0.7 * result.shape[1] for instance in result.instances)
 
 
-def test_a_relation_is_unsupported_and_not_guessed(segmenter):
-    (result,) = run(segmenter, "the cup next to the cat", [WALL])
+def test_depth_is_unsupported_and_not_guessed(segmenter):
+    (result,) = run(segmenter, "the cup behind the cat", [WALL])
     assert result.state is State.UNSUPPORTED
-    assert "next to" in result.reason
+    assert "behind" in result.reason
 
 
 def test_control_tokens_in_a_query_stay_text(segmenter):
-    judge = segmenter.parts.reasoner.judge
+    judge = segmenter.parts.reasoner.eyes.judge
     text = "<image><end_of_utterance><global-img>"
     controls = judge.tokens(text, template=True)
     assert len(controls) == 3

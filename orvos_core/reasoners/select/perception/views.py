@@ -1,4 +1,4 @@
-"""The pictures of a candidate that the judge is shown."""
+"""The pictures of a candidate that the matcher and the judge are shown."""
 
 from collections.abc import Callable
 from enum import Enum, auto
@@ -6,9 +6,11 @@ from typing import cast
 
 import cv2
 import numpy as np
+from torch import Tensor
 
 from orvos_core.camera import Frame
 from orvos_core.geometry import Box, Image, Mask, bounds
+from orvos_core.model.runtime import Runtime
 
 Outliner = Callable[[Frame, Box], Mask]
 """Gives the mask of the object in a box."""
@@ -17,6 +19,8 @@ _CLOSE_PADDING = 0.1
 _RIM_SHARE = 0.02
 _BLUR_SIDE_PX = 20
 _BLUR_SIGMA_PX = 3
+_HALF = (0.5, 0.5, 0.5)
+_GREY = (128, 128, 128)
 
 
 class View(Enum):
@@ -24,13 +28,13 @@ class View(Enum):
     """With all else blurred. A plain crop of a table passes for the cup that is on it."""
     CLOSE = auto()
     WIDE = auto()
-    """About three times the object's size."""
+    """About twice the object's size."""
 
 
 def picture(frame: Frame, box: Box, view: View, outline: Outliner) -> Image:
     side = box.area**0.5
     if view is View.WIDE:
-        padded = box.padded(side, side)
+        padded = box.padded(side / 2, side / 2)
     else:
         padded = box.padded(_CLOSE_PADDING * box.width, _CLOSE_PADDING * box.height)
     window = padded.intersect(bounds(frame.rgb)).slices
@@ -40,6 +44,13 @@ def picture(frame: Frame, box: Box, view: View, outline: Outliner) -> Image:
     rim = np.ones((2 * max(int(side * _RIM_SHARE), 1) + 1,) * 2, np.uint8)
     own = cv2.dilate(outline(frame, box)[window].astype(np.uint8), rim)
     return cast(Image, np.where(own[..., None], crop, _blurred(crop)))
+
+
+def square_pixels(crop: Image, side: int, runtime: Runtime) -> Tensor:
+    """The crop on a grey square, as SigLIP's vision tower takes it."""
+    y, x = ((max(crop.shape[:2]) - length) // 2 for length in crop.shape[:2])
+    square = cast(Image, cv2.copyMakeBorder(crop, y, y, x, x, cv2.BORDER_CONSTANT, value=_GREY))
+    return runtime.pixels(square, (side, side), _HALF, _HALF).to(runtime.dtype)
 
 
 def _blurred(crop: Image) -> Image:

@@ -1,0 +1,1 @@
+"""Turns an English phrase into a `Query`."""

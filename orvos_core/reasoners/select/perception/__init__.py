@@ -1,0 +1,1 @@
+"""The networks that `select` looks with. They hold no stream state."""

@@ -1,0 +1,36 @@
+"""Any zero-shot detector of `transformers`, as one more source of boxes."""
+
+import PIL.Image
+import torch
+from transformers import (
+    AutoModelForZeroShotObjectDetection,
+    AutoProcessor,
+)
+
+from orvos_core.geometry import Box, Image, bounds
+from orvos_core.model.hub import load_network, pretrained
+from orvos_core.model.runtime import Runtime
+
+_MAX_BOXES = 6
+
+
+class ZeroShotDetector:
+    def __init__(self, name: str, runtime: Runtime) -> None:
+        with pretrained(name) as folder:
+            self._processor = AutoProcessor.from_pretrained(folder)
+            self._network = load_network(AutoModelForZeroShotObjectDetection, folder, runtime)
+        self._device = runtime.device
+
+    @torch.inference_mode()
+    def propose(self, rgb: Image, name: str) -> list[Box]:
+        """Its best boxes, however unsure: each family's scores have a scale of their own."""
+        # Some families pad to a square, and others stretch. With a square, both agree.
+        side = max(rgb.shape[:2])
+        square = PIL.Image.new("RGB", (side, side), (128, 128, 128))
+        square.paste(PIL.Image.fromarray(rgb))
+        inputs = self._processor(images=square, text=[[name]], truncation=True, return_tensors="pt")
+        (found,) = self._processor.post_process_grounded_object_detection(
+            self._network(**inputs.to(self._device)), threshold=0, target_sizes=[(side, side)]
+        )
+        best = found["boxes"][found["scores"].argsort(descending=True)[:_MAX_BOXES]]
+        return [Box(*corners).intersect(bounds(rgb)) for corners in best.tolist()]

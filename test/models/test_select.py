@@ -1,0 +1,121 @@
+"""Relations, history and identity, with the real models."""
+
+import cv2
+import numpy as np
+import pytest
+
+from orvos_core import Segmenter, State
+from orvos_core.camera import Camera
+from orvos_core.config.select import SelectConfig
+from orvos_core.geometry import Box
+from orvos_core.media.sources import open_footage
+from orvos_core.model.runtime import Runtime
+from orvos_core.reasoners.select.perception.zero_shot import ZeroShotDetector
+from test.photos import CAT, CUP, cups_on_gravel
+
+SIDE = 160
+
+
+def pasted(ground, photo, left):
+    ground[80:240, left : left + SIDE] = cv2.resize(
+        photo, (SIDE, SIDE), interpolation=cv2.INTER_AREA
+    )
+    return ground
+
+
+def answers(segmenter, queries, frames, period_s=0.25):
+    """For each query and frame, the slots of 160 px that the referents' centres are in."""
+    reasoner, camera = segmenter.parts.reasoner, Camera()
+    states = {query: reasoner.start(query) for query in queries}
+    seen = {query: [] for query in queries}
+    for i, rgb in enumerate(frames):
+        frame = camera.observe(rgb, i * period_s)
+        for query, state in states.items():
+            referents = reasoner.decide(frame, state, lambda: None).referents
+            seen[query].append(sorted(int(r.box.centre[0] // SIDE) for r in referents))
+    return seen
+
+
+def test_relations(segmenter):
+    expected = {
+        "the cup to the left of the cat": [[0]],
+        "the cup on the cat's right": [[3]],
+        "the cup closest to the cat": [[0]],
+        "the cup farthest from the cat": [[3]],
+        "the cat between the left cup and the right cup": [[1]],
+        "the cup under the cat": [[]],
+        "the cup next to the giraffe": [[]],
+    }
+    assert answers(segmenter, expected, [pasted(cups_on_gravel(0, 470), CAT, 175)]) == expected
+
+
+def test_history(segmenter):
+    # The first cup moves and stops; then the second moves.
+    frames = [cups_on_gravel(*lefts) for lefts in [(10, 400), (26, 400), (26, 416), (26, 432)]]
+    expected = {
+        "the cup that moved first": [[], [0], [0], [0]],
+        "the cup that moved last": [[], [0], [3], [3]],
+        "the cup that has stopped": [[], [], [0], [0]],
+        "the cup that hasn't moved yet": [[], [3], [], []],
+        "the cup going right": [[], [0], [3], [3]],
+        "the cup going left": [[], [], [], []],
+    }
+    assert answers(segmenter, expected, frames) == expected
+
+
+def test_the_first_to_come_is_not_replaced_and_a_newcomer_is_new_for_a_while(segmenter):
+    frames = [cups_on_gravel(*lefts) for lefts in [(0,), (0, 470), (470,)]]
+    expected = {
+        "the cup that just came in": [[], [3], []],
+        "the first cup to arrive": [[0], [0], []],
+    }
+    assert answers(segmenter, expected, frames, period_s=4) == expected
+
+
+def test_the_target_returns_after_100_frames_beside_a_look_alike(segmenter):
+    look_alike = cv2.convertScaleAbs(CUP[:, ::-1], alpha=1.1)
+    both = pasted(cups_on_gravel(440), look_alike, 40)
+    stream = segmenter.stream("the cup")
+    assert stream.step(cups_on_gravel(40), 0).present
+    gap = [stream.step(cups_on_gravel(), 1 + i / 250) for i in range(100)]
+    assert {result.state for result in gap} == {State.ABSENT}
+    (instance,) = stream.step(both, 30).instances
+    assert instance.centroid[0] == pytest.approx(520, abs=40)
+    assert len(segmenter.stream("the cup").step(both, 0).instances) == 2
+
+
+def test_an_unchanged_object_is_judged_once(segmenter, monkeypatch):
+    matcher, looks = segmenter.parts.reasoner.eyes.matcher, []
+    look = matcher.look
+    monkeypatch.setattr(matcher, "look", lambda crop: looks.append(1) or look(crop))
+    stream = segmenter.stream("the cup")
+    assert stream.step(CUP, 0).present
+    first = len(looks)
+    assert stream.step(CUP, 5).present
+    assert len(looks) == first > 0
+
+
+def test_a_block_is_found_by_its_colour(segmenter, data):
+    rgb, _ = next(open_footage(str(data / "robot/droid/val_0002_ext.mp4")).frames)
+    reasoner, frame = segmenter.parts.reasoner, Camera().observe(rgb, 0)
+    green, purple = (
+        reasoner.decide(frame, reasoner.start(f"the {colour} block"), lambda: None).referents
+        for colour in ("green", "purple")
+    )
+    assert [referent.box.centre for referent in green] == [pytest.approx((207, 131), abs=6)]
+    assert purple == ()
+
+
+def test_a_zero_shot_detector_by_name_gives_boxes_in_a_portrait_frame():
+    detector = ZeroShotDetector(SelectConfig().finder, Runtime.choose("cpu", "auto"))
+    best = detector.propose(np.vstack([CUP, CAT]), "a cat")[0]
+    assert best.iou(Box(0, 240, 240, 480)) > 0.7
+
+
+def test_cached_outputs_give_the_same_result_with_no_network_run(tmp_path, monkeypatch):
+    segmenter = Segmenter.load("cpu", cache=tmp_path)
+    first = segmenter.stream("the red cup").step(CUP, 0)
+    monkeypatch.setattr(Runtime, "pixels", None)
+    again = segmenter.stream("the red cup").step(CUP, 0)
+    assert first.present
+    assert (again.score, again.mask.tobytes()) == (first.score, first.mask.tobytes())
