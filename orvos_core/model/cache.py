@@ -34,7 +34,7 @@ class Outputs:
         path = self._runtime.cache / name[:2] / f"{name}.safetensors"
         try:
             stored = load_file(path, str(self._runtime.device))
-            return [stored[str(i)] for i in range(len(stored))]
+            return [stored[str(i)].clone() for i in range(len(stored))]
         except (FileNotFoundError, SafetensorError):
             # Kernels round differently by layout, so a miss gives the same layout as a hit.
             outputs = [tensor.contiguous() for tensor in compute()]

@@ -9,13 +9,20 @@ import torch
 
 from orvos_core import Segmenter
 from orvos_core.camera import Camera
-from orvos_core.config.profiles import PROFILES
+from orvos_core.config.profiles import PROFILES, TrackerConfig
+from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, mask_iou
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
+from orvos_core.reasoners.select.calibration import CASCADES
+from orvos_core.reasoners.select.clues import Clues
+from orvos_core.reasoners.select.language.nouns import Phrase
+from orvos_core.reasoners.select.naming import Name
+from orvos_core.reasoners.select.perception.eyes import Eyes
+from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.tracking.sam2 import Sam2
 from test import teaching
-from test.photos import cups_on_gravel
+from test.photos import CUP, cups_on_gravel
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
@@ -64,3 +71,19 @@ def test_training_runs_and_resumes(bases, site, tmp_path, backbone):
     for step, options in ((3, []), (5, ["--resume", "--steps", "5"])):
         done = subprocess.run([*command, *options], capture_output=True, text=True, timeout=300)
         assert f"at step {step}" in done.stdout, done.stderr
+
+
+def clues_of_the_cup(device):
+    runtime = Runtime.choose(device, "float32")
+    sam = Sam2(Sam2Base(TrackerConfig().model, 512, runtime), 2)
+    config = SelectConfig(threshold=-10)
+    eyes, frame = Eyes.load(config, runtime, sam.outline), Camera().observe(CUP, 0)
+    reasoner = SelectReasoner(config, eyes)
+    assert reasoner.decide(frame, reasoner.start("the leftmost cup"), lambda: None).referents
+    phrase = Phrase.of("something red to drink from")
+    clues = Clues(eyes, frame, Box(40, 10, 200, 180), phrase, Name.of(phrase, eyes.judge))
+    return {clue: clues[clue] for stages in CASCADES.values() for clue in stages[-1].clues}
+
+
+def test_select_agrees_with_the_cpu():
+    assert clues_of_the_cup("cuda") == pytest.approx(clues_of_the_cup("cpu"), abs=0.1)

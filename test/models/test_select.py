@@ -51,7 +51,7 @@ def test_relations(segmenter):
 
 def test_history(segmenter):
     # The first cup moves and stops; then the second moves.
-    frames = [cups_on_gravel(*lefts) for lefts in [(10, 400), (26, 400), (26, 416), (26, 432)]]
+    frames = [cups_on_gravel(*lefts) for lefts in [(10, 430), (26, 430), (26, 446), (26, 462)]]
     expected = {
         "the cup that moved first": [[], [0], [0], [0]],
         "the cup that moved last": [[], [0], [3], [3]],

@@ -23,7 +23,7 @@ class Stage(NamedTuple):
     """Log odds in this range go on to the next stage."""
 
 
-_GLANCE = ("detected", "found", "found_lead", "found_rank", "size")
+_GLANCE = ("detected", "found", "found_lead", "found_rank", "found_within", "size")
 _LOOK = (*_GLANCE, "matched", "matched_lead")
 _TRAITS = ("traits_matched", "traits_gain", "colour_lead")
 CASCADES = {

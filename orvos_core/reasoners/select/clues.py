@@ -18,6 +18,8 @@ from orvos_core.reasoners.select.scene import Scene
 _RIVALS = 3
 _MAX_LEAD = 6
 _SHARP_SIDE_PX = 128
+_ALIKE = ({"white", "grey"}, {"black", "grey"})
+"""Light and shade turn one into the other."""
 
 
 @dataclass
@@ -65,6 +67,10 @@ class Clues:
         """Against the box that fits the name best."""
         return self._found() - self._scene.found(None, self.name)
 
+    def _found_within(self) -> float:
+        """How much better something inside it fits: a crop of a table passes for its cup."""
+        return max(self._scene.found_within(self.box, self.name) - self._found(), 0)
+
     def _size(self) -> float:
         return min(math.log(self.box.area**0.5 / _SHARP_SIDE_PX), 0)
 
@@ -102,7 +108,7 @@ class Clues:
             indefinite(re.sub(r"^an? ", "", re.sub(rf"\b{colour}\b", other, text, count=1)))
             for colour in dict.fromkeys(named[:2])
             for other in COLOURS
-            if other not in named
+            if other not in named and {colour, other} not in _ALIKE
         ]
         if not swapped:
             return 0
@@ -138,6 +144,7 @@ _FREE: dict[str, Callable[[Clues], float]] = {
     "found": Clues._found,
     "found_lead": Clues._found_lead,
     "found_rank": Clues._found_rank,
+    "found_within": Clues._found_within,
     "size": Clues._size,
 }
 _COSTLY: dict[str, Callable[[Clues], float]] = {

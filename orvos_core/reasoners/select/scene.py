@@ -74,6 +74,12 @@ class Scene:
         """OWL-ViT's logit that the box is of the name, or the best of any box."""
         return float(self._fits(name)[self._near(box) if box else ...].max())
 
+    def found_within(self, box: Box, name: Name) -> float:
+        """OWL-ViT's best logit for the name among the smaller boxes inside this one."""
+        boxes, loose = self._findings.boxes, box.padded(box.width / 10, box.height / 10)
+        inside = (boxes[:, :2] >= loose[:2]).all(axis=1) & (boxes[:, 2:] <= loose[2:]).all(axis=1)
+        return float(self._fits(name)[inside & ~self._near(box)].max(initial=_NOTHING))
+
     def nouns(self, box: Box) -> dict[str, float]:
         """OWL-ViT's logit for each everyday noun."""
         return dict(zip(NOUNS, self._nouns[self._near(box)].max(axis=0).tolist(), strict=True))

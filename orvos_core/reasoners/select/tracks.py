@@ -113,7 +113,14 @@ class Tracks:
                 self._tracks.append(track)
             elif track.is_known and track.belief.matches:
                 self.gone.append(track)
-        return [track for track in self._tracks if track.share_in_view >= _MIN_SHARE_IN_VIEW]
+        leaving = [track for track in self._tracks if track.share_in_view < _MIN_SHARE_IN_VIEW]
+        # A fresh box on the last sliver of a match is not another object.
+        return [
+            track
+            for track in self._tracks
+            if track not in leaving
+            and (track.is_known or not any(o.is_known and track.nests(o) for o in leaving))
+        ]
 
     def recognise(self, matches: Sequence[Track]) -> list[Track]:
         """The distinct matches. A new one that looks like a lost one takes over its past."""
