@@ -8,7 +8,8 @@ from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
 from orvos_core.reasoners.ground.budget import SMALLEST, largest_that_fits
 from orvos_core.reasoners.ground.loading import load_ground
-from orvos_core.reasoners.select.loading import load_select
+from orvos_core.reasoners.select.perception.eyes import Eyes
+from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.stream import Parts
 from orvos_core.tracking.sam2 import Sam2
 
@@ -23,7 +24,8 @@ def assemble(profile: Profile, runtime: Runtime) -> Parts:
     sam = Sam2(base, profile.tracker.memory_frames)
     if ground:
         return Parts(profile, ground, sam)
-    return Parts(profile, load_select(profile.select, runtime, base, sam.outline), sam)
+    eyes = Eyes.load(profile.select, runtime, sam.outline)
+    return Parts(profile, SelectReasoner(profile.select, eyes), sam)
 
 
 def choose_reasoner(profile: Profile, runtime: Runtime) -> Profile:

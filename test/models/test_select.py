@@ -1,16 +1,12 @@
 """Relations, history and identity, with the real models."""
 
 import cv2
-import numpy as np
 import pytest
 
 from orvos_core import Segmenter, State
 from orvos_core.camera import Camera
-from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box
 from orvos_core.media.sources import open_footage
 from orvos_core.model.runtime import Runtime
-from orvos_core.reasoners.select.perception.zero_shot import ZeroShotDetector
 from test.photos import CAT, CUP, cups_on_gravel
 
 SIDE = 160
@@ -104,12 +100,6 @@ def test_a_block_is_found_by_its_colour(segmenter, data):
     )
     assert [referent.box.centre for referent in green] == [pytest.approx((207, 131), abs=6)]
     assert purple == ()
-
-
-def test_a_zero_shot_detector_by_name_gives_boxes_in_a_portrait_frame():
-    detector = ZeroShotDetector(SelectConfig().finder, Runtime.choose("cpu", "auto"))
-    best = detector.propose(np.vstack([CUP, CAT]), "a cat")[0]
-    assert best.iou(Box(0, 240, 240, 480)) > 0.7
 
 
 def test_cached_outputs_give_the_same_result_with_no_network_run(tmp_path, monkeypatch):

@@ -81,6 +81,19 @@ def test_what_a_detector_notices_late_has_not_entered():
     assert (noticed.history.entered_s, arrived.history.entered_s) == (None, 0.25)
 
 
+def test_the_last_sliver_of_a_match_is_not_found_anew():
+    watcher, wide = Watcher(), scene((320, 120), red=(10, 30, 90, 90))
+    for x in range(0, 80, 6):
+        box = Box(max(10 - x, 0), 30, 90 - x, 90)
+        again = [box.padded(0, 25)] if x > 72 else []
+        in_view = watcher.see(wide[:, x : x + 160], box, *again)
+        if not x:
+            in_view[0].is_known = True
+        if x <= 60:
+            assert [track.is_known for track in in_view] == [True]
+    assert in_view == []
+
+
 def shown(*speeds):
     history = History(0)
     for step, speed in enumerate(speeds):

@@ -32,5 +32,6 @@ class ZeroShotDetector:
         (found,) = self._processor.post_process_grounded_object_detection(
             self._network(**inputs.to(self._device)), threshold=0, target_sizes=[(side, side)]
         )
-        best = found["boxes"][found["scores"].argsort(descending=True)[:_MAX_BOXES]]
-        return [Box(*corners).intersect(bounds(rgb)) for corners in best.tolist()]
+        ranked = found["boxes"][found["scores"].argsort(descending=True)].tolist()
+        boxes = (Box(*corners).intersect(bounds(rgb)) for corners in ranked)
+        return [box for box in boxes if box.area][:_MAX_BOXES]
