@@ -1,5 +1,7 @@
 """Relations, history and identity, with the real models."""
 
+import itertools
+
 import cv2
 import pytest
 
@@ -109,3 +111,12 @@ def test_cached_outputs_give_the_same_result_with_no_network_run(tmp_path, monke
     again = segmenter.stream("the red cup").step(CUP, 0)
     assert first.present
     assert (again.score, again.mask.tobytes()) == (first.score, first.mask.tobytes())
+
+
+def test_a_doubtful_match_is_kept_when_the_arm_comes_near(segmenter, data):
+    footage = open_footage(str(data / "robot/droid/val_0002_ext.mp4"), 0.6)
+    stream = segmenter.stream("the blue block")
+    results = [stream.step(*stamped) for stamped in itertools.islice(footage.frames, 3)]
+    assert [[i.centroid for i in r.instances] for r in results] == [
+        [pytest.approx((196, 109), abs=4)]
+    ] * 3

@@ -22,9 +22,9 @@ _CLEAR_ODDS = 3.0
 class Search:
     def __init__(self, query: Query, eyes: Eyes, config: SelectConfig) -> None:
         self.query, self._eyes, self._config = query, eyes, config
-        self._weigher = Weigher(query.description, eyes, config)
-        self._anchors = [Search(anchor, eyes, config) for anchor in query.anchors]
         self._tracks = Tracks()
+        self._weigher = Weigher(query.description, self._tracks, eyes, config)
+        self._anchors = [Search(anchor, eyes, config) for anchor in query.anchors]
         self._last: tuple[object, Glimpse] | None = None
         signs = {Link.CLOSEST_TO: 1, Link.FARTHEST_FROM: -1, Link.NEXT_TO: int(not query.plural)}
         self._by_distance = signs.get(query.relation.link, 0) if query.relation else 0

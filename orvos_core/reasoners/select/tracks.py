@@ -23,6 +23,7 @@ _SAME_OBJECT_COLOURS = 0.45
 _SAME_LOOK_COLOURS = 0.3
 _SAME_LOOK_GROWTH = 1.6
 _SAME_APPEARANCE = 0.8
+_TWIN_APPEARANCE = 0.93
 _MAX_MISSES = 3
 _MIN_SHARE_IN_VIEW = 0.25
 _EDGE_SHARE = 0.015
@@ -67,6 +68,11 @@ class Track:
     """Answers since a detector proposed it."""
     is_known: bool = False
     """Whether it last stood as a match of its own, and not as part of one."""
+
+    def likeness(self, other: "Track") -> float:
+        if self.appearance is None or other.appearance is None:
+            return 0
+        return float(self.appearance @ other.appearance)
 
     def nests(self, other: "Track") -> bool:
         a, b = self.box, other.box
@@ -122,6 +128,10 @@ class Tracks:
             and (track.is_known or not any(o.is_known and track.nests(o) for o in leaving))
         ]
 
+    def has_lost_its_twin(self, track: Track) -> bool:
+        """Whether it looks all but the same as a match that has gone."""
+        return any(track.likeness(old) >= _TWIN_APPEARANCE for old in self.gone)
+
     def recognise(self, matches: Sequence[Track]) -> list[Track]:
         """The distinct matches. A new one that looks like a lost one takes over its past."""
         newcomers = [t for t in _distinct(matches) if not (t.is_known or t.misses)]
@@ -132,9 +142,11 @@ class Tracks:
         pairs = [
             (likeness - new.look.distance(old.look) / 4, new, old)
             for new, old in itertools.product(newcomers, lost)
-            if new.appearance is not None and old.appearance is not None
-            if (likeness := float(new.appearance @ old.appearance)) >= _SAME_APPEARANCE
-            and new.look.distance(old.judged_look or old.look) <= _SAME_OBJECT_COLOURS
+            if (likeness := new.likeness(old)) >= _TWIN_APPEARANCE
+            or (
+                likeness >= _SAME_APPEARANCE
+                and new.look.distance(old.judged_look or old.look) <= _SAME_OBJECT_COLOURS
+            )
         ]
         for _, new, old in sorted(pairs, key=lambda pair: -pair[0]):
             if not new.is_known and old in lost:

@@ -11,7 +11,7 @@ from orvos_core.reasoners.select.language.nouns import Phrase
 from orvos_core.reasoners.select.naming import Name
 from orvos_core.reasoners.select.perception.eyes import Eyes
 from orvos_core.reasoners.select.scene import Scene
-from orvos_core.reasoners.select.tracks import Track
+from orvos_core.reasoners.select.tracks import Track, Tracks
 
 _PLAUSIBLE = -1.0
 _WHOLE_SHARE = 0.8
@@ -19,10 +19,10 @@ _UNCHANGED_COLOURS = 0.08
 
 
 class Weigher:
-    def __init__(self, description: str, eyes: Eyes, config: SelectConfig) -> None:
+    def __init__(self, description: str, tracks: Tracks, eyes: Eyes, config: SelectConfig) -> None:
         self._phrase = phrase = Phrase.of(description)
         self.name = name = Name.of(phrase, eyes.judge)
-        self._eyes, self._config = eyes, config
+        self._tracks, self._eyes, self._config = tracks, eyes, config
         self._kind = "riddle" if name.is_riddle else "name"
         self._is_anything = phrase.is_vague and not (name.is_riddle or name.nouns)
         says_more = str(phrase) != (phrase.bare if name.nouns or phrase.is_vague else name.text)
@@ -61,15 +61,14 @@ class Weigher:
         clues = Clues(
             self._eyes, frame, track.box, self._phrase, self.name, belief.verdict, interrupt
         )
-        belief.observe(frame.time_s, self._odds(clues, belief.bar(self._config)), self._config)
+        odds = self._glance(clues) if self._is_anything else log_odds(self._kind, clues)
         if belief.verdict.appearance is not None:
             track.appearance = belief.verdict.appearance
-
-    def _odds(self, clues: Clues, bar: float) -> float:
-        odds = self._glance(clues) if self._is_anything else log_odds(self._kind, clues)
-        if self._has_traits and odds > bar:
-            return both(odds, log_odds("traits", clues))
-        return odds
+        # A broken track must not cost a match its hysteresis.
+        belief.matches = belief.matches or self._tracks.has_lost_its_twin(track)
+        if self._has_traits and odds > belief.bar(self._config):
+            odds = both(odds, log_odds("traits", clues))
+        belief.observe(frame.time_s, odds, self._config)
 
     def _glance(self, clues: Clues) -> float:
         if self._is_anything:
