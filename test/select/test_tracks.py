@@ -94,6 +94,13 @@ def test_the_last_sliver_of_a_match_is_not_found_anew():
     assert in_view == []
 
 
+@pytest.mark.parametrize(("seen_s", "entered_s"), [(5, None), (9, 9)], ids=["broke", "came back"])
+def test_only_a_track_that_was_away_enters_again(seen_s, entered_s):
+    history = History(seen_s, entered_s=seen_s)
+    history.continue_from(History(0, lost_s=5))
+    assert (history.seen_s, history.entered_s) == (0, entered_s)
+
+
 def shown(*speeds):
     history = History(0)
     for step, speed in enumerate(speeds):

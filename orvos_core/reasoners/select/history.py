@@ -21,6 +21,7 @@ class History:
     seen_s: float
     entered_s: float | None = None
     """None if it was there when the stream first looked."""
+    lost_s: float = math.inf
     movement: Movement | None = None
     moving: bool = False
     began_still: bool | None = None
@@ -49,6 +50,8 @@ class History:
 
     def continue_from(self, earlier: "History") -> None:
         """Take on the events of a lost track that turns out to be this one."""
+        if self.seen_s <= earlier.lost_s or self.entered_s is None:  # It never left the view.
+            self.entered_s = earlier.entered_s
         self.seen_s, self.began_still = earlier.seen_s, earlier.began_still
         if earlier.first_moved_s is not None:
             self.first_moved_s = earlier.first_moved_s

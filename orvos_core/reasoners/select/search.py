@@ -58,11 +58,8 @@ class Search:
 
     def _follow(self, frame: Frame) -> list[Track]:
         eyes, name = self._eyes, self._weigher.name
-        extra = (
-            eyes.zero_shot.propose(frame.rgb, name.with_looks)
-            if eyes.zero_shot and name.text
-            else ()
-        )
+        detector = eyes.zero_shot if name.text else None
+        extra = detector.propose(frame.rgb, name.with_looks) if detector else []
         boxes = Scene.of(eyes, frame).proposals(name, self._config.min_objectness, extra)
         since = self._last[1] if self._last and self._last[0] is frame.shot else None
         in_view = self._tracks.update(frame, boxes, self._flow(frame, since) if since else None)

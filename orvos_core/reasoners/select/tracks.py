@@ -118,6 +118,7 @@ class Tracks:
             if track in expected and _coast(track, expected[track], frame):
                 self._tracks.append(track)
             elif track.is_known and track.belief.matches:
+                track.history.lost_s = frame.time_s
                 self.gone.append(track)
         leaving = [track for track in self._tracks if track.share_in_view < _MIN_SHARE_IN_VIEW]
         # A fresh box on the last sliver of a match is not another object.
