@@ -189,7 +189,12 @@ def test_ctrl_c_does_not_wait_for_the_server(server, bases, tmp_path):
     profile = {"ground": ground, "tracker": {"model": bases["sam2"], "side_px": 128}}
     (tmp_path / "p.yaml").write_text(json.dumps(profile))
     command = [sys.executable, "-m", "orvos_core.cli", "demo", "--model", tmp_path / "p.yaml"]
-    with subprocess.Popen([*command, "--out", tmp_path / "out"], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*command, "--out", tmp_path / "out"],
+        stderr=subprocess.PIPE,
+        # A test run in the background would pass on a shell's order to ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         try:
             wait_for(lambda: server.requests or process.poll() is not None, 200)
             process.send_signal(signal.SIGINT)

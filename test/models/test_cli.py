@@ -142,4 +142,4 @@ def test_a_failed_download_gets_one_line(orvos, tmp_path):
             HF_HUB_OFFLINE="0",
         )
         hub.shutdown()
-    assert_one_line(done, "facebook/detr-resnet-50 is not a folder, and cannot be downloaded")
+    assert_one_line(done, "facebook/sam2.1-hiera-tiny is not a folder, and cannot be downloaded")
