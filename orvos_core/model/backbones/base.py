@@ -13,8 +13,6 @@ from transformers import DynamicCache
 from orvos_core.geometry import Image
 from orvos_core.model.runtime import Runtime
 
-HALF = (0.5, 0.5, 0.5)
-
 
 @dataclass(frozen=True)
 class Template:

@@ -13,7 +13,6 @@ from transformers import DynamicCache, Qwen3VLForConditionalGeneration
 
 from orvos_core.geometry import Image
 from orvos_core.model.backbones.base import (
-    HALF,
     Backbone,
     Template,
     as_frame,
@@ -21,7 +20,7 @@ from orvos_core.model.backbones.base import (
     is_frame,
     length,
 )
-from orvos_core.model.runtime import Runtime
+from orvos_core.model.runtime import HALF, Runtime
 
 
 class Qwen3Vl(Backbone):

@@ -8,8 +8,8 @@ from torch import Tensor
 from transformers import SmolVLMForConditionalGeneration
 
 from orvos_core.geometry import Image
-from orvos_core.model.backbones.base import HALF, Backbone, Template, as_frame, length
-from orvos_core.model.runtime import Runtime
+from orvos_core.model.backbones.base import Backbone, Template, as_frame, length
+from orvos_core.model.runtime import HALF, Runtime
 
 
 class SmolVlm(Backbone):

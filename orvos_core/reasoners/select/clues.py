@@ -65,7 +65,7 @@ class Clues:
 
     def _found_rank(self) -> float:
         """Against the box that fits the name best."""
-        return self._found() - self._scene.found(None, self.name)
+        return self._found() - self._scene.found_anywhere(self.name)
 
     def _found_within(self) -> float:
         """How much better something inside it fits: a crop of a table passes for its cup."""

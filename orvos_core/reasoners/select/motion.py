@@ -63,7 +63,7 @@ class Flow:
     def is_new(self, box: Box) -> bool:
         """Whether the earlier glimpse did not show all of what is now in the box."""
         window = box.scaled(*self._scale).slices
-        places = (_grid(self._grey) + self._camera)[window]
+        places = self._origins[window]
         if places.min() < -1 or (places.max(axis=(0, 1)) > self._grey.shape[::-1]).any():
             return True
         before = cv2.remap(
@@ -82,6 +82,11 @@ class Flow:
     @cached_property
     def _back(self) -> Floats:
         return _dense(self._grey, self._earlier)
+
+    @cached_property
+    def _origins(self) -> Floats:
+        """Where each pixel was, had only the camera moved."""
+        return _grid(self._grey) + self._camera
 
     @cached_property
     def _own(self) -> Floats:

@@ -27,9 +27,11 @@ class Scene:
         self._eyes = eyes
         self._area = frame.shape[0] * frame.shape[1]
         self._detections, self._classes = eyes.detector.detect(frame.rgb)
+        self._chances = self._classes.sum(axis=1)
         self._findings = eyes.finder.find(frame.rgb)
         self._nouns = self._findings.logits(eyes.finder.read(NOUN_TEXTS))
         self._named: dict[tuple[str, str], Floats] = {}
+        self._nearby: dict[Box, Mask] = {}
 
     @classmethod
     def of(cls, eyes: Eyes, frame: Frame) -> "Scene":
@@ -37,22 +39,20 @@ class Scene:
 
     def proposals(self, name: Name, min_objectness: float, extra: Iterable[Box] = ()) -> list[Box]:
         """Distinct boxes. Where two sources give one object, the surer one's box is kept."""
-        objectness, found = self._classes.sum(axis=1), self._findings.boxes
-        named = _best(found, self._fits(name), _MIN_FINDING, _MAX_NAMED_FINDINGS)
         return _distinct(
             [
-                *_best(self._detections, objectness, max(_SURE_DETECTION, min_objectness)),
-                *(named if name.text else ()),
+                *_best(self._detections, self._chances, max(_SURE_DETECTION, min_objectness)),
+                *(self._named_boxes(name) if name.text else ()),
                 *extra,
                 *self._everyday,
-                *_best(self._detections, objectness, min_objectness),
+                *_best(self._detections, self._chances, min_objectness),
             ]
         )
 
     @cached_property
     def objects(self) -> list[Box]:
         """The boxes that surely hold something other than background."""
-        detected = _best(self._detections, self._classes.sum(axis=1), _SURE_DETECTION)
+        detected = _best(self._detections, self._chances, _SURE_DETECTION)
         return [box for box in _distinct([*detected, *self._everyday]) if self.objectness(box) > 0]
 
     def objectness(self, box: Box) -> float:
@@ -70,9 +70,12 @@ class Scene:
         weights = np.exp([name.nouns.get(label, _NOTHING) for label in labels])
         return float((self._detected(box) @ weights).max(initial=0))
 
-    def found(self, box: Box | None, name: Name) -> float:
-        """OWL-ViT's logit that the box is of the name, or the best of any box."""
-        return float(self._fits(name)[self._near(box) if box else ...].max())
+    def found(self, box: Box, name: Name) -> float:
+        """OWL-ViT's logit that the box is of the name."""
+        return float(self._fits(name)[self._near(box)].max())
+
+    def found_anywhere(self, name: Name) -> float:
+        return float(self._fits(name).max())
 
     def found_within(self, box: Box, name: Name) -> float:
         """OWL-ViT's best logit for the name among the smaller boxes inside this one."""
@@ -88,6 +91,9 @@ class Scene:
     def _everyday(self) -> list[Box]:
         return _best(self._findings.boxes, self._nouns.max(axis=1), _MIN_FINDING, _MAX_FINDINGS)
 
+    def _named_boxes(self, name: Name) -> list[Box]:
+        return _best(self._findings.boxes, self._fits(name), _MIN_FINDING, _MAX_NAMED_FINDINGS)
+
     def _fits(self, name: Name) -> Floats:
         if (texts := (name.text, name.with_looks)) not in self._named:
             own = self._findings.logits(self._eyes.finder.read(texts)).max(axis=1)
@@ -97,8 +103,10 @@ class Scene:
         return self._named[texts]
 
     def _near(self, box: Box) -> Mask:
-        overlaps = box_ious(box, self._findings.boxes)
-        return overlaps >= min(_SAME_OBJECT_IOU, overlaps.max())
+        if box not in self._nearby:
+            overlaps = box_ious(box, self._findings.boxes)
+            self._nearby[box] = overlaps >= min(_SAME_OBJECT_IOU, overlaps.max())
+        return self._nearby[box]
 
     def _detected(self, box: Box) -> Floats:
         return self._classes[box_ious(box, self._detections) >= _SAME_OBJECT_IOU]

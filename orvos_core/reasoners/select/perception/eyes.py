@@ -6,7 +6,7 @@ from torch import Tensor
 
 from orvos_core.camera import Frame
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, Image
+from orvos_core.geometry import Box
 from orvos_core.model.runtime import Runtime
 from orvos_core.reasoners.select.perception.detector import Detector
 from orvos_core.reasoners.select.perception.finder import Finder
@@ -38,7 +38,6 @@ class Eyes:
         )
 
     def look(self, network: Matcher | Judge, frame: Frame, box: Box, view: View) -> Tensor:
-        def crop() -> Image:
-            return picture(frame, box, view, self.outline)
-
-        return frame.shared((network, box, view), lambda: network.look(crop()))
+        return frame.shared(
+            (network, box, view), lambda: network.look(picture(frame, box, view, self.outline))
+        )

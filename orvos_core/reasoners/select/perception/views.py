@@ -10,7 +10,7 @@ from torch import Tensor
 
 from orvos_core.camera import Frame
 from orvos_core.geometry import Box, Image, Mask, bounds
-from orvos_core.model.runtime import Runtime
+from orvos_core.model.runtime import HALF, Runtime
 
 Outliner = Callable[[Frame, Box], Mask]
 """Gives the mask of the object in a box."""
@@ -19,7 +19,6 @@ _CLOSE_PADDING = 0.1
 _RIM_SHARE = 0.02
 _BLUR_SIDE_PX = 20
 _BLUR_SIGMA_PX = 3
-_HALF = (0.5, 0.5, 0.5)
 _GREY = (128, 128, 128)
 
 
@@ -50,7 +49,7 @@ def square_pixels(crop: Image, side: int, runtime: Runtime) -> Tensor:
     """The crop on a grey square, as SigLIP's vision tower takes it."""
     y, x = ((max(crop.shape[:2]) - length) // 2 for length in crop.shape[:2])
     square = cast(Image, cv2.copyMakeBorder(crop, y, y, x, x, cv2.BORDER_CONSTANT, value=_GREY))
-    return runtime.pixels(square, (side, side), _HALF, _HALF).to(runtime.dtype)
+    return runtime.pixels(square, (side, side), HALF, HALF).to(runtime.dtype)
 
 
 def _blurred(crop: Image) -> Image:
