@@ -89,7 +89,7 @@ def main(coco: str, cache: str = "") -> None:
         Runtime.choose("cpu", "auto", Path(cache) if cache else None),
         TrackerConfig(),
     )
-    sam = Sam2(Sam2Base(tracker.model, tracker.side_px, runtime), tracker.memory_frames)
+    sam = Sam2(Sam2Base(tracker.model, tracker.side_px, runtime), tracker)
     everything = list(examples(Path(coco), Eyes.load(CONFIG, runtime, sam.outline)))
     weights = {}
     for kind in CASCADES:

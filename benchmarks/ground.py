@@ -56,14 +56,15 @@ def make(size: str, folder: Path) -> None:
 
 
 class Scripted:
-    def __init__(self, vlm):
+    def __init__(self, vlm, tokens_per_box=TOKENS_PER_BOX):
         self.vlm, self.token_px, self.boxes = vlm, vlm.token_px, 0
+        self.tokens_per_box = tokens_per_box
 
     def show(self, scene, interrupt):
         ask = self.vlm.show(scene, interrupt)
 
         def answer(question):
-            tokens = 3 + TOKENS_PER_BOX * self.boxes if question.max_boxes else 2
+            tokens = 3 + self.tokens_per_box * self.boxes if question.max_boxes else 2
             ask(replace(question, max_tokens=tokens))
             found = [{"bbox_2d": [120 * i, 40, 120 * i + 200, 450]} for i in range(self.boxes)]
             return Reply(json.dumps(found) if question.max_boxes else "Yes")

@@ -3,7 +3,7 @@
   ros__parameters:
     # What to segment, in at most 500 characters. Empty means nothing. Can change at any time.
     query: ""
-    # auto, cpu, gpu, a YAML profile, or a checkpoint.
+    # auto, cpu, fast, gpu, a YAML profile, or a checkpoint.
     model: auto
     # auto, cpu, cuda or cuda:N. A device that is missing is an error.
     device: auto

@@ -21,11 +21,16 @@ def assemble(profile: Profile, runtime: Runtime) -> Parts:
     # The budget is checked against the memory that is free before anything is loaded.
     ground = load_ground(profile.ground, runtime) if profile.reasoner == "ground" else None
     base = Sam2Base(profile.tracker.model, profile.tracker.side_px, runtime)
-    sam = Sam2(base, profile.tracker.memory_frames)
+    sam = Sam2(base, profile.tracker)
+    if runtime.compiled:
+        sam.warm_up()
     if ground:
         return Parts(profile, ground, sam)
     eyes = Eyes.load(profile.select, runtime, sam.outline)
-    return Parts(profile, SelectReasoner(profile.select, eyes), sam)
+    select = SelectReasoner(profile.select, eyes)
+    if runtime.compiled:
+        select.warm_up()
+    return Parts(profile, select, sam)
 
 
 def choose_reasoner(profile: Profile, runtime: Runtime) -> Profile:
@@ -52,5 +57,7 @@ def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> Parts:
     digest = hashlib.sha256(b"".join((folder / name).read_bytes() for name in (CARD, WEIGHTS)))
     shared = {"model": card.network.sam, "side_px": card.network.sam_side_px}
     profile = profile.model_copy(update={"tracker": profile.tracker.model_copy(update=shared)})
-    sam = Sam2(network.sam, profile.tracker.memory_frames)
+    sam = Sam2(network.sam, profile.tracker)
+    if runtime.compiled:
+        sam.warm_up(profile.needs_tracker)
     return Parts(profile, LearnedReasoner(network, card), sam, digest.hexdigest())

@@ -1,6 +1,7 @@
 """Turns a camera's images into frames, which hold the work that every query shares."""
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import cv2
 import numpy as np
 
 from orvos_core.errors import BadFrameError
-from orvos_core.geometry import Floats, Image
+from orvos_core.geometry import Floats, Image, pixel_grid
 
 T = TypeVar("T")
 
@@ -23,6 +24,9 @@ _CONTEXT_FRAMES = 4
 _CONTEXT_SPACING_S = 0.06
 _CUT_MAX_CORRELATION = 0.5
 _CUT_MIN_GREY_CHANGE = 12
+_MAX_SCENE_AGE_S = 30.0
+_MAX_SCENE_NOISE = 14
+_SCENE_NOISE_OF_CONTRAST = 0.4
 
 
 class Glimpse(NamedTuple):
@@ -33,8 +37,28 @@ class Glimpse(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Picture:
     rgb: Image
+    _work: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    _locks: dict[Hashable, threading.Lock] = field(default_factory=dict, init=False)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rgb.shape[0], self.rgb.shape[1]
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something about these pixels once, however many streams and threads ask."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._work:
+                self._work[key] = compute()
+        return cast(T, self._work[key])
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    picture: Picture
+    scene: Picture
+    """The picture of the earliest recent frame that differs from this one by noise alone."""
     stamp_s: float
     index: int
     take: object
@@ -46,7 +70,10 @@ class Frame:
     """A few earlier glimpses of this shot, oldest first."""
     flow: Floats | None
     """From the previous frame to this one, on a coarse grid and in its cells; None at a cut."""
-    _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def rgb(self) -> Image:
+        return self.picture.rgb
 
     @property
     def time_s(self) -> float:
@@ -55,13 +82,20 @@ class Frame:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.rgb.shape[0], self.rgb.shape[1]
+        return self.picture.shape
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something about this frame once, however many streams ask for it."""
-        if key not in self._shared:
-            self._shared[key] = compute()
-        return cast(T, self._shared[key])
+
+class _Scene(NamedTuple):
+    picture: Picture
+    time_s: float
+    small: Image
+
+    def is_shown_by(self, other: "_Scene") -> bool:
+        """In a dim or flat view, less change counts as noise."""
+        contrast = float(cv2.meanStdDev(self.small)[1].max())
+        noise = min(_MAX_SCENE_NOISE, _SCENE_NOISE_OF_CONTRAST * contrast)
+        is_recent = other.time_s - self.time_s < _MAX_SCENE_AGE_S
+        return is_recent and cv2.norm(self.small, other.small, cv2.NORM_INF) <= noise
 
 
 class Camera:
@@ -75,6 +109,7 @@ class Camera:
         self._clock = clock
         self._seen_at = 0.0
         self._last: Frame | None = None
+        self._scene: _Scene | None = None
         self._context: deque[Glimpse] = deque(maxlen=_CONTEXT_FRAMES)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
 
@@ -97,7 +132,11 @@ class Camera:
         if flow is None:
             self._context.clear()
         glimpse = Glimpse(time_s, grey)
-        self._last = Frame(rgb, stamp_s, index, take, shot, glimpse, tuple(self._context), flow)
+        seen = _Scene(Picture(rgb), time_s, _small_colours(rgb, grey))
+        if flow is None or self._scene is None or not self._scene.is_shown_by(seen):
+            self._scene = seen
+        pictures, context = (seen.picture, self._scene.picture), tuple(self._context)
+        self._last = Frame(*pictures, stamp_s, index, take, shot, glimpse, context, flow)
         if not self._context or time_s - self._context[-1].time_s >= _CONTEXT_SPACING_S:
             self._context.append(glimpse)
         return self._last
@@ -129,10 +168,16 @@ def _thumbnail(rgb: Image) -> Image:
     return cast(Image, cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA))
 
 
+def _small_colours(rgb: Image, thumbnail: Image) -> Image:
+    """Half the thumbnail's size. Each pixel is a mean of 16, which takes out most sensor noise."""
+    height, width = (side // 2 for side in thumbnail.shape)
+    samples = cv2.resize(rgb, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    return cast(Image, cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA))
+
+
 def _is_cut(before: Image, after: Image, flow: Floats) -> bool:
     """Whether neither motion nor a change of exposure explains the new image."""
-    height, width = before.shape
-    places = flow + np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
+    places = flow + pixel_grid(before)
     pulled_back = cv2.remap(
         after, places, cast(Any, None), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )

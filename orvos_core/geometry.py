@@ -64,6 +64,9 @@ class Box(NamedTuple):
     def scaled(self, x: float, y: float) -> "Box":
         return Box(self.x0 * x, self.y0 * y, self.x1 * x, self.y1 * y)
 
+    def moved(self, x: float, y: float) -> "Box":
+        return Box(self.x0 + x, self.y0 + y, self.x1 + x, self.y1 + y)
+
     def padded(self, x: float, y: float) -> "Box":
         return Box(self.x0 - x, self.y0 - y, self.x1 + x, self.y1 + y)
 
@@ -71,6 +74,11 @@ class Box(NamedTuple):
 def bounds(image: NDArray[np.generic]) -> Box:
     """The box that covers a whole image."""
     return Box(0, 0, image.shape[1], image.shape[0])
+
+
+def pixel_grid(image: NDArray[np.generic]) -> Floats:
+    """Each pixel's own x and y."""
+    return np.indices(image.shape[:2], np.float32)[::-1].transpose(1, 2, 0).copy()
 
 
 def box_ious(box: Box, boxes: Floats) -> Floats:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from orvos_core.config.profiles import PACINGS, Profile, resolve_profile
 from orvos_core.errors import OrvosError
-from orvos_core.live import LiveStream, Workers
+from orvos_core.live import LiveStream
+from orvos_core.scheduling import Workers, limit_threads
 from orvos_core.stream import LockstepStream, Parts, Stream
 
 
@@ -13,16 +14,16 @@ class Segmenter:
         self.parts = parts
         self.runtime = runtime
         """The device and precision in use, such as "cpu float32"."""
-        self._workers = Workers()
+        self._workers = Workers(parts.profile.threads)
 
     @classmethod
     def load(
         cls, model: str | Path = "auto", device: str = "auto", cache: str | Path | None = None
     ) -> "Segmenter":
-        """`model` is `auto`, `cpu`, `gpu`, a YAML profile, or a checkpoint's folder or hub id.
+        """`model` is a profile's name or YAML file, or a checkpoint's folder or hub id.
 
-        The first call downloads weights. `cache` is a folder that keeps the networks' outputs, for
-        repeated trials on the same footage.
+        The first call downloads weights and compiles them. `cache` is a folder that keeps the
+        networks' outputs, for repeated trials on the same footage.
         """
         # These take seconds to import, which --help should not wait for.
         import torch
@@ -31,14 +32,17 @@ class Segmenter:
         from orvos_core.model.runtime import Runtime
 
         profile = resolve_profile(model, device, torch.cuda.is_available())
-        runtime = Runtime.choose(profile.device, profile.precision, Path(cache) if cache else None)
+        if profile.threads:
+            limit_threads(profile.threads)
+        folder = Path(cache) if cache else None
+        runtime = Runtime.choose(profile.device, profile.precision, folder, profile.compile)
         return cls(assemble(profile, runtime), str(runtime))
 
     @property
     def settings(self) -> dict[str, object]:
         """All that the results depend on, as JSON."""
         weights = {"weights": self.parts.weights} if self.parts.weights else {}
-        unused = {"select", "ground"} - {self.profile.reasoner}
+        unused = {"select", "ground", "threads"} - {self.profile.reasoner}
         profile = self.profile.model_dump(exclude=unused, exclude_none=True)
         return {"profile": profile, "runtime": self.runtime, **weights}
 

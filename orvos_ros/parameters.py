@@ -30,7 +30,9 @@ class SegmentParameters(BaseModel):
         default="", description="What to segment. Empty means nothing. Can change at any time."
     )
     model: str = Field(
-        default="auto", min_length=1, description="auto, cpu, gpu, a YAML profile, or a checkpoint."
+        default="auto",
+        min_length=1,
+        description="auto, cpu, fast, gpu, a YAML profile, or a checkpoint.",
     )
     device: str = Field(
         default="auto",

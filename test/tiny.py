@@ -131,3 +131,38 @@ def sam2(folder, width=64):
             torch.nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
     model.save_pretrained(folder)
     return str(folder)
+
+
+def select(folder):
+    """Settings for `select` that name tiny models."""
+    torch.manual_seed(0)
+    layers = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    layers["num_attention_heads"] = 2
+    text = layers | {"vocab_size": 512, "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 1}
+    towers = {"text_config": text, "vision_config": layers | {"image_size": SIDE, "patch_size": 16}}
+    backbone = hf.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=["stage4"]
+    )
+    detr = hf.DetrConfig(
+        backbone_config=backbone,
+        d_model=16,
+        num_queries=4,
+        id2label={0: "cup"},
+        **{f"{side}_layers": 1 for side in ("encoder", "decoder")},
+        **{f"{side}_ffn_dim": 16 for side in ("encoder", "decoder")},
+    )
+    networks = {
+        "detector": hf.DetrForObjectDetection(detr),
+        "finder": hf.OwlViTForObjectDetection(hf.OwlViTConfig(**towers, projection_dim=16)),
+        "matcher": hf.SiglipModel(hf.SiglipConfig(**towers)),
+    }
+    for head in (networks["finder"].class_head, networks["finder"].box_head):
+        for weight in head.parameters():
+            torch.nn.init.normal_(weight, std=0.01)
+    for role, network in networks.items():
+        network.save_pretrained(folder / role)
+        tokenizer = _tokenizer(folder / role)
+        tokenizer.pad_token = CONTROL[1]
+        tokenizer.save_pretrained(folder / role)
+    settings = {role: str(folder / role) for role in networks}
+    return settings | {"judge": smolvlm(folder / "judge"), "detector_side_px": SIDE}

@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 T = TypeVar("T")
 
-Model = Annotated[str, typer.Option(help="auto, cpu, gpu, a YAML profile, or a checkpoint.")]
+Model = Annotated[str, typer.Option(help="auto, cpu, fast, gpu, a YAML profile, or a checkpoint.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N. Overrides the profile's.")]
 Topic = Annotated[
     str | None, typer.Option(help="The image topic to read, where a bag has several.")

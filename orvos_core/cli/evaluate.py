@@ -1,5 +1,6 @@
 """`orvos eval`."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from orvos_core.datasets import Dataset, open_dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, META_FILE, MODEL_LABELLED
 from orvos_core.errors import OrvosError
 from orvos_core.evaluation.baselines import Baseline
+from orvos_core.evaluation.live import live_summary
 from orvos_core.evaluation.report import write_report
 from orvos_core.evaluation.run import predict
 from orvos_core.evaluation.scores import QueryScore, build_report, compare, score_queries
@@ -38,14 +40,28 @@ def command(
         Path | None,
         typer.Option(file_okay=False, help="Keep the networks' outputs here, for later trials."),
     ] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Play each clip in real time, and score what is shown.")
+    ] = False,
+    slowdown: Annotated[
+        float, typer.Option(min=1, max=1000, help="With --live: 4 plays at a quarter of the rate.")
+    ] = 1,
 ) -> None:
     """Measure masks, presence, delays and identity flips on a labelled set."""
+    if live and (predictions or baseline or cache):
+        raise OrvosError(
+            "--live times the models, so it takes no --predictions, --baseline or --cache"
+        )
+    if math.isnan(slowdown) or (slowdown != 1 and not live):
+        raise OrvosError("--slowdown is a number from 1 to 1000, and needs --live")
     data = open_dataset(dataset, comma_separated(videos))
     baselines = [b for b in Baseline if b in (baseline or ())]
     if predictions is None:
         if cache:
             cache.mkdir(parents=True, exist_ok=True)
-        _segment(Segmenter.load(model, device, cache), data, out, baselines)
+        _segment(
+            Segmenter.load(model, device, cache), data, out, baselines, slowdown if live else None
+        )
     elif predictions.name == MASKS_FOLDER:
         predictions = predictions.parent
     run = predictions or out
@@ -59,14 +75,22 @@ def command(
         {"dataset": named.resolve().name} | labels | build_report(_score(data, run))
     )
     report["baselines"] = {b.value: compare(report, _score(data, b.folder(run))) for b in baselines}
+    if timing := live_summary(data, run):
+        report["live"] = timing
     write_report(report, data, run, out)
     _show(report)
     print(f"Wrote {out / 'report.html'}")
 
 
-def _segment(segmenter: Segmenter, data: Dataset, out: Path, baselines: list[Baseline]) -> None:
+def _segment(
+    segmenter: Segmenter,
+    data: Dataset,
+    out: Path,
+    baselines: list[Baseline],
+    slowdown: float | None,
+) -> None:
     frames = sum(len(video.frames) for video in data.videos.values())
-    runs = {"Segmenting": predict(segmenter, data, out)}
+    runs = {"Segmenting": predict(segmenter, data, out, slowdown=slowdown)}
     runs |= {f"Baseline {b.value}": predict(segmenter, data, b.folder(out), b) for b in baselines}
     for label, run in runs.items():
         for _ in with_progress(run, label, frames):

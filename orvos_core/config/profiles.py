@@ -19,13 +19,17 @@ Precision = Literal["auto", "float32", "bfloat16"]
 
 class TrackerConfig(Settings):
     model: str = "facebook/sam2.1-hiera-tiny"
-    side_px: int = Field(default=512, ge=128, le=1024, multiple_of=32)
+    side_px: int = Field(default=448, ge=128, le=1024, multiple_of=32)
     memory_frames: int = Field(default=2, ge=1, le=6)
+    memory_keys: int = Field(default=256, ge=16, le=4096)
+    crop: bool = False
 
 
 class Profile(Settings):
     device: str = "cpu"
     precision: Precision = "auto"
+    compile: bool = True
+    threads: int | None = Field(default=None, ge=1, le=1024)
     reasoner: Literal["auto", "select", "ground", "learned"] = "auto"
     checkpoint: str | None = Field(default=None, min_length=1)
     reason_period_s: float = Field(default=0.25, ge=0)
@@ -57,12 +61,13 @@ class Profile(Settings):
 
 PROFILES = {
     "cpu": Profile(),
+    "fast": Profile(tracker=TrackerConfig(side_px=320, memory_keys=128, crop=True)),
     "gpu": Profile(
         device="cuda",
         max_reasoned_age_s=15.0,
         max_tracked_age_s=1.0,
         select=SelectConfig(detector_side_px=800, max_candidates=12),
-        tracker=TrackerConfig(side_px=1024, memory_frames=6),
+        tracker=TrackerConfig(side_px=1024, memory_frames=6, memory_keys=1024),
     ),
 }
 
@@ -82,7 +87,7 @@ def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
     if base == "auto":
         base = "gpu" if asked.startswith("cuda") or (asked == "auto" and has_cuda) else "cpu"
     if base not in PROFILES:
-        raise OrvosError(f"{name}: base must be auto, cpu or gpu, not {base!r}")
+        raise OrvosError(f"{name}: base must be auto, cpu, fast or gpu, not {base!r}")
 
     merged = PROFILES[base].model_dump()
     if settings.get("checkpoint"):
@@ -119,6 +124,6 @@ def _settings_of(model: str) -> dict[str, Any]:
     if re.fullmatch(_HUB_ID, model) and not path.parent.is_dir():
         return {"checkpoint": model}
     raise OrvosError(
-        f"the model {model!r} is not auto, cpu, gpu, a YAML profile file, "
+        f"the model {model!r} is not auto, cpu, fast, gpu, a YAML profile file, "
         "a checkpoint folder or a hub id"
     )

@@ -9,6 +9,7 @@ from orvos_core.datasets import Dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, mask_path
 from orvos_core.errors import OrvosError
 from orvos_core.evaluation.baselines import Baseline
+from orvos_core.evaluation.live import play_clip
 from orvos_core.files import write_whole
 from orvos_core.media.images import write_mask
 from orvos_core.result import State
@@ -20,14 +21,20 @@ _LEDGER_VERSION = 1
 
 
 def predict(
-    segmenter: Segmenter, dataset: Dataset, out: Path, baseline: Baseline | None = None
+    segmenter: Segmenter,
+    dataset: Dataset,
+    out: Path,
+    baseline: Baseline | None = None,
+    slowdown: float | None = None,
 ) -> Iterator[str]:
     """Write every mask under `out`, yielding each frame's name once it is done.
 
     A clip that an earlier call finished is kept. Masks made any other way are refused, so that
-    a report never mixes two runs and nothing of the user's is overwritten.
+    a report never mixes two runs and nothing of the user's is overwritten. With a `slowdown`,
+    the clips are played live.
     """
     settings = segmenter.settings | ({"baseline": baseline.value} if baseline else {})
+    settings |= {"slowdown": slowdown, "threads": segmenter.profile.threads} if slowdown else {}
     open_stream = partial(baseline.stream, segmenter.parts) if baseline else segmenter.stream
     finished = _resume(out, settings)
     for name, video in dataset.videos.items():
@@ -40,7 +47,10 @@ def predict(
             continue
         finished.pop(name, None)
         _save(out, settings, finished)
-        yield from _predict_clip(open_stream, dataset, name, out)
+        if slowdown:
+            yield from play_clip(segmenter, dataset, name, out, slowdown)
+        else:
+            yield from _predict_clip(open_stream, dataset, name, out)
         finished[name] = fingerprint
         _save(out, settings, finished)
 

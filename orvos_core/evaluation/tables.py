@@ -39,6 +39,15 @@ def tables(report: dict[str, Any]) -> list[Table]:
             _rows("the referent", kinds.items(), _delays),
         ),
     ]
+    if live := report.get("live"):
+        found.append(
+            Table(
+                "Live",
+                "Each clip's first frame was held until its first answer. Times are seconds on "
+                "the clock; ages are medians over the frames with a target shown.",
+                [{"slowdown": f"{live['slowdown']:g}"} | _timing(live)],
+            )
+        )
     return found + [
         Table(
             f"Baseline: {name}",
@@ -114,6 +123,16 @@ def _against(summary: Summary) -> dict[str, str]:
         "target lead": _number(lead["target_frames"], "+.1f"),
         **{key: cells[key] for key in ("empty left empty", "flips", "median delay")},
     }
+
+
+def _timing(live: Summary) -> dict[str, str]:
+    headings = {
+        "median wait": "median_wait_s",
+        "longest wait": "max_wait_s",
+        "reasoned age": "median_reasoned_age_s",
+        "tracked age": "median_tracked_age_s",
+    }
+    return {heading: _number(live[key], ".2f") for heading, key in headings.items()}
 
 
 def _number(value: float | None, style: str = ".3f") -> str:

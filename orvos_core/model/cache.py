@@ -12,7 +12,7 @@ from torch import Tensor
 from orvos_core.files import write_whole
 from orvos_core.model.runtime import Runtime
 
-_VERSION = 1
+_VERSION = 2
 
 
 class Outputs:
@@ -21,7 +21,7 @@ class Outputs:
     def __init__(self, weights: str, runtime: Runtime) -> None:
         files = [file.resolve() for file in sorted(Path(weights).glob("*.safetensors"))]
         stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        self._model = repr((_VERSION, stamps, str(runtime))).encode()
+        self._model = repr((_VERSION, stamps, str(runtime), runtime.compiled)).encode()
         self._runtime = runtime
 
     def get(

@@ -1,5 +1,6 @@
 """Finding and loading pretrained weights."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,7 +33,7 @@ def pretrained(name: str) -> Iterator[str]:
     """The folder of a model. A failure to get or load it becomes one line."""
     folder = str(locate(name))
     try:
-        with _quiet_transformers():
+        with quiet_transformers():
             yield folder
     except Exception as error:
         raise OrvosError(f"cannot load the model {name}: {first_line(error)}") from error
@@ -48,6 +49,18 @@ def load_network(architecture: Any, folder: str, runtime: Runtime, **options: An
     return network.to(runtime.device).eval().requires_grad_(False)
 
 
+def digest(folder: str) -> str:
+    """Changes when a model's weights or settings do."""
+    files = sorted([*Path(folder).glob("*.safetensors"), *Path(folder).glob("config.json")])
+    return hashlib.sha256("".join(map(_file_digest, files)).encode()).hexdigest()
+
+
+def _file_digest(path: Path) -> str:
+    if path.resolve().parent.name == "blobs":  # The hub's cache names a file by its hash.
+        return path.resolve().name
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def _snapshot(name: str) -> str:
     # The copy on disk comes first: a robot must start with no network, and on the same weights.
     with suppress(LocalEntryNotFoundError):
@@ -58,7 +71,7 @@ def _snapshot(name: str) -> str:
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     verbosity = transformers_logging.get_verbosity()
     had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()

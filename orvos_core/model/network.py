@@ -19,7 +19,7 @@ from orvos_core.model.decoder import Decoder
 from orvos_core.model.fusion import fuse
 from orvos_core.model.memory import MemoryEncoder
 from orvos_core.model.runtime import Runtime
-from orvos_core.model.sam2 import Features, Sam2Base, as_map
+from orvos_core.model.sam2 import Features, Sam2Base
 from orvos_core.model.sequence import INSTRUCTION, Layout, answer_slots, pooled
 from orvos_core.model.settings import NetworkConfig
 from orvos_core.reservoir import Reservoir, dense_to_sparse, uniform
@@ -90,7 +90,7 @@ class Network(nn.Module):
     def encode(self, rgb: Image, features: Features | None = None) -> Encoded:
         """`features` are SAM 2's of this image, if the caller has them."""
         features = features or self.sam.encode(rgb)
-        parts = self.backbone.see(rgb), as_map(features.coarse), *features.fine
+        parts = self.backbone.see(rgb), *features
         return Encoded(*(part.to(self.runtime.dtype).contiguous() for part in parts))
 
     def begin(self, queries: Sequence[str]) -> History:

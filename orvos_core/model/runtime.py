@@ -21,9 +21,12 @@ class Runtime:
     dtype: torch.dtype
     cache: Path | None = None
     """A folder that keeps the networks' outputs."""
+    compiled: bool = False
 
     @classmethod
-    def choose(cls, device: str, precision: str, cache: Path | None = None) -> "Runtime":
+    def choose(
+        cls, device: str, precision: str, cache: Path | None = None, compiled: bool = False
+    ) -> "Runtime":
         """Choose `auto` precision by capability. A device that is missing is an error."""
         chosen = torch.device(device)
         if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
@@ -33,7 +36,7 @@ class Runtime:
             )
         if precision == "auto":
             precision = "bfloat16" if _has_native_bfloat16(chosen) else "float32"
-        return cls(chosen, getattr(torch, precision), cache)
+        return cls(chosen, getattr(torch, precision), cache, compiled)
 
     def autocast(self) -> torch.autocast:
         """Mixed precision for float32 networks whose coordinates must stay exact."""
@@ -51,8 +54,9 @@ class Runtime:
         resized = cv2.resize(
             rgb, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
         )
-        values = torch.from_numpy(resized).to(self.device) / 255
-        values = (values - values.new_tensor(mean)) / values.new_tensor(std)
+        values = torch.from_numpy(resized).to(self.device, non_blocking=True) / 255
+        shift, scale = torch.tensor([mean, std]).to(self.device, non_blocking=True)
+        values = (values - shift) / scale
         return values[None].permute(0, 3, 1, 2)
 
     def __str__(self) -> str:

@@ -1,25 +1,24 @@
 """SAM 2's weights and its image features, which the tracker and the paper's network share."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import Sam2VideoConfig, Sam2VideoModel
 
-from orvos_core.camera import Frame
-from orvos_core.geometry import Image
+from orvos_core.camera import Picture
+from orvos_core.geometry import Box, Image, bounds
 from orvos_core.model.cache import Outputs
+from orvos_core.model.graphs import Graph, compile_graph
 from orvos_core.model.hub import load_network, pretrained
 from orvos_core.model.runtime import Runtime
 
 
-@dataclass(frozen=True)
-class Features:
-    fine: list[Tensor]
-    """Maps at a quarter and an eighth of the input's side."""
+class Features(NamedTuple):
+    """Maps at a sixteenth, a quarter and an eighth of the input's side."""
+
     coarse: Tensor
-    """Tokens at a sixteenth."""
-    positions: Tensor
+    finest: Tensor
+    fine: Tensor
 
 
 class Sam2Base:
@@ -34,23 +33,30 @@ class Sam2Base:
         self.side = side
         self.runtime = runtime
         self.grid_positions: Tensor = self.net.get_image_wide_positional_embeddings()
+        self._folder = folder
+        self._encoder = self.compile(Sam2Encoder(self.net))
 
-    def features(self, frame: Frame) -> Features:
-        return frame.shared(self, lambda: self.encode(frame.rgb))
+    def compile(self, part: nn.Module) -> Graph:
+        return compile_graph(part, self._folder, self.runtime)
 
-    @torch.no_grad()
+    def features(self, picture: Picture, window: Box | None = None) -> Features:
+        """Of the whole picture or a window in it, computed once for all who ask."""
+        window = window or bounds(picture.rgb)
+        return picture.shared((self, window), lambda: self.encode(picture.rgb[window.slices]))
+
     def encode(self, rgb: Image) -> Features:
-        *fine, coarse, positions = self._outputs.get((self.side, rgb), lambda: self._encode(rgb))
-        return Features([as_map(level) for level in fine], coarse.float(), positions.float())
-
-    def _encode(self, rgb: Image) -> list[Tensor]:
-        pixels = self.runtime.pixels(rgb, (self.side, self.side))
-        with self.runtime.autocast():
-            output = self.net.get_image_features(pixels, return_dict=True)
-        return [*output.fpn_hidden_states, output.fpn_position_encoding[-1]]
+        size = self.side, self.side
+        return Features(
+            *self._outputs.get((size, rgb), lambda: self._encoder(self.runtime.pixels(rgb, size)))
+        )
 
 
-def as_map(tokens: Tensor) -> Tensor:
-    """(side * side) x 1 x C to 1 x C x side x side."""
-    side = round(len(tokens) ** 0.5)
-    return tokens.permute(1, 2, 0).reshape(1, -1, side, side)
+class Sam2Encoder(nn.Module):
+    def __init__(self, net: Any) -> None:
+        super().__init__()
+        self.encoder = net.vision_encoder
+        self.finest, self.fine = net.mask_decoder.conv_s0, net.mask_decoder.conv_s1
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        finest, fine, coarse = self.encoder(pixels, return_dict=True).fpn_hidden_states
+        return coarse, self.finest(finest), self.fine(fine)

@@ -55,7 +55,7 @@ class Layout(nn.Module):
 
 def answer_slots(context_slots: int, device: torch.device) -> Tensor:
     """The one answer that the model ever gives."""
-    return torch.tensor([SEG] * context_slots + [TGT], device=device)
+    return torch.tensor([SEG] * context_slots + [TGT]).to(device, non_blocking=True)
 
 
 def pooled(frame: Tensor, side: int) -> Tensor:

@@ -46,8 +46,10 @@ class LearnedReasoner:
     def decide(self, frame: Frame, state: LearnedState, interrupt: Callable[[], object]) -> Answer:
         if state.query is None:
             return Answer(unsupported=_only(self._taught or ()))
-        network = self._network
-        encoded = frame.shared(self, lambda: network.encode(frame.rgb, network.sam.features(frame)))
+        network, picture = self._network, frame.picture
+        encoded = picture.shared(
+            self, lambda: network.encode(picture.rgb, network.sam.features(picture))
+        )
         interrupt()
         state.history = state.history or network.begin([state.query])
         # Frames that come faster than any in training are answered, but stay out of the history.

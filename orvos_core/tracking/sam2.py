@@ -6,14 +6,25 @@ transformers' own streaming session keeps every frame and every prompt, so it is
 from collections import deque
 from dataclasses import dataclass
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
-from orvos_core.camera import Frame
-from orvos_core.geometry import Box, Mask
-from orvos_core.model.sam2 import Sam2Base, as_map
+from orvos_core.camera import Camera, Frame, Picture
+from orvos_core.config.profiles import TrackerConfig
+from orvos_core.errors import OrvosError
+from orvos_core.geometry import Box, Mask, bounds
+from orvos_core.model.graphs import sample_picture
+from orvos_core.model.sam2 import Sam2Base
+from orvos_core.tracking.heads import Sam2Decoder, Sam2Follower, Sam2Memoriser
+from orvos_core.tracking.memory import Imprint, Memory, choose_cells
+
+_CROP_MARGIN = 0.4
+"""Of the object's size, on each side."""
+_MAX_CROP_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -21,119 +32,107 @@ class Sighting:
     """SAM 2's view of one object on one frame. The mask is empty if it is not in view."""
 
     mask: Mask
+    window: Box
+    """The part of the frame that was looked at, which `logits` covers."""
     logits: Tensor
     pointer: Tensor
 
 
-@dataclass(frozen=True)
-class Imprint:
-    """What memory keeps of a sighting."""
-
-    features: Tensor
-    positions: Tensor
-    pointer: Tensor
-
-
-@dataclass
-class Memory:
-    """One object's prompted frame and its last few sightings, newest first."""
-
-    anchor: Imprint
-    recent: deque[Imprint]
-
-
 class Sam2:
-    def __init__(self, base: Sam2Base, memory_frames: int) -> None:
-        self._net = base.net
-        self._side = base.side
-        self._runtime = base.runtime
-        self._features = base.features
-        self._grid_positions = base.grid_positions
-        self._recent_frames = memory_frames
+    def __init__(self, base: Sam2Base, config: TrackerConfig) -> None:
+        self._base, self._config = base, config
+        net = base.net
+        try:
+            self._follower = base.compile(Sam2Follower(base))
+        except ValueError as error:
+            raise OrvosError(f"cannot track with {config.model}: {error}") from error
+        self._decoder = base.compile(Sam2Decoder(base))
+        self._memoriser = base.compile(Sam2Memoriser(base, config.memory_frames))
+        steps_back = torch.arange(1, config.memory_frames + 2, device=base.runtime.device)
+        phases = steps_back / (net.config.max_object_pointers_in_encoder - 1)
+        self._pointer_times = net.temporal_positional_encoding_projection_layer(
+            get_1d_sine_pe(phases, net.hidden_dim)
+        )
 
-    @torch.inference_mode()
-    def outline(self, frame: Frame, box: Box) -> Mask:
-        return self._prompt(frame, box).mask
+    def warm_up(self, tracking: bool = True) -> None:
+        """Compile the graphs, or the encoder's alone, so that no real frame waits for that."""
+        rgb, box = sample_picture()
+        frame = Camera().observe(rgb, 0)
+        self._base.features(frame.picture)
+        if tracking:
+            self.follow(frame, self.start(frame, box)[1])
+
+    def outline(self, picture: Picture, box: Box) -> Mask:
+        return self._prompt(picture, box).mask
 
     @torch.inference_mode()
     def start(self, frame: Frame, box: Box, mask: Mask | None = None) -> tuple[Sighting, Memory]:
         """Begin a memory of what is in `box`, or of `mask` if its outline is known."""
-        sighting = self._prompt(frame, box)
+        sighting = self._prompt(frame.picture, box)
         if mask is not None:
-            logits = torch.from_numpy(mask).to(sighting.logits)[None, None] - 0.5
-            sighting = Sighting(mask, logits, sighting.pointer)
+            given = torch.from_numpy(mask[sighting.window.slices]).to(sighting.logits)
+            sighting = Sighting(mask, sighting.window, given[None, None] - 0.5, sighting.pointer)
         anchor = self._imprint(frame, sighting, prompted=True)
-        return sighting, Memory(anchor, deque(maxlen=self._recent_frames))
+        return sighting, Memory(anchor, deque(maxlen=self._config.memory_frames), box)
 
     @torch.inference_mode()
     def follow(self, frame: Frame, memory: Memory) -> Sighting:
         """Find the remembered object. Memory is left as it was."""
-        features = self._features(frame)
-        keys, positions, pointer_count = self._recall(memory)
-        with self._runtime.autocast():
-            pixels = self._net.memory_attention(
-                features.coarse, keys, features.positions, positions, pointer_count
-            )
-        no_point = keys.new_zeros(1, 1, 1, 2), keys.new_full((1, 1, 1), -1, dtype=torch.int32)
-        prompt = self._net.prompt_encoder(*no_point, None, None)
-        return self._decode(frame, pixels.reshape(features.coarse.shape), prompt, prompted=False)
+        recalled = memory.recall(self._pointer_times)
+        for window in dict.fromkeys([self._window(frame.picture, memory.place), bounds(frame.rgb)]):
+            features = self._base.features(frame.picture, window)
+            *decoded, in_view = self._follower(*features, *recalled)
+            logits, pointer = _best(*decoded)
+            mask = _mask(logits.where(in_view > 0, -1), window, frame.picture)
+            if mask.any():
+                break
+        return Sighting(mask, window, logits, pointer)
 
     @torch.inference_mode()
     def remember(self, frame: Frame, sighting: Sighting, memory: Memory) -> None:
         memory.recent.appendleft(self._imprint(frame, sighting, prompted=False))
+        memory.place = Box.around(sighting.mask)
 
-    def _prompt(self, frame: Frame, box: Box) -> Sighting:
-        features = self._features(frame)
-        height, width = frame.shape
-        corners = torch.tensor([[box.scaled(self._side / width, self._side / height)]])
-        prompt = self._net.prompt_encoder(None, None, corners.to(self._runtime.device), None)
-        pixels = features.coarse + self._net.no_memory_embedding
-        return self._decode(frame, pixels, prompt, prompted=True)
+    @torch.inference_mode()
+    def _prompt(self, picture: Picture, box: Box) -> Sighting:
+        base, window = self._base, self._window(picture, box)
+        inside = box.moved(-window.x0, -window.y0)
+        corners = inside.scaled(base.side / window.width, base.side / window.height)
+        boxes = torch.tensor([[corners]], device=base.runtime.device)
+        prompt, _ = base.net.prompt_encoder(None, None, boxes, None)
+        logits, pointer = _best(*self._decoder(*base.features(picture, window), prompt)[:-1])
+        return Sighting(_mask(logits, window, picture), window, logits, pointer)
 
-    def _recall(self, memory: Memory) -> tuple[Tensor, Tensor, int]:
-        """Memory attention's keys, their positions, and how many of them are object pointers."""
-        net = self._net
-        imprints = [memory.anchor, *memory.recent]
-        # SAM 2 has an encoding for each age, and its last one marks a prompted frame.
-        ages = net.memory_temporal_positional_encoding
-        positions = [imprint.positions + ages[i - 1] for i, imprint in enumerate(imprints)]
-
-        steps_back = torch.tensor([len(imprints), *range(1, len(imprints))], device=ages.device)
-        phases = steps_back / (net.config.max_object_pointers_in_encoder - 1)
-        when = net.temporal_positional_encoding_projection_layer(
-            get_1d_sine_pe(phases, net.hidden_dim)
-        )
-        pointers = torch.cat([imprint.pointer for imprint in imprints]).view(-1, 1, net.mem_dim)
-        positions.append(when.repeat_interleave(net.hidden_dim // net.mem_dim, 0)[:, None])
-        keys = [*(imprint.features for imprint in imprints), pointers]
-        return torch.cat(keys), torch.cat(positions), len(pointers)
-
-    def _decode(
-        self, frame: Frame, pixels: Tensor, prompt: tuple[Tensor, Tensor], prompted: bool
-    ) -> Sighting:
-        with self._runtime.autocast():
-            masks, quality, tokens, in_view = self._net.mask_decoder(
-                image_embeddings=as_map(pixels),
-                image_positional_embeddings=self._grid_positions,
-                sparse_prompt_embeddings=prompt[0],
-                dense_prompt_embeddings=prompt[1],
-                multimask_output=not prompted,
-                high_resolution_features=self._features(frame).fine,
-            )
-        best = quality[0, 0].argmax()
-        logits = masks[:, :, best].float()
-        mask = interpolate(logits, frame.shape, mode="bilinear")[0, 0] > 0
-        if not prompted:
-            mask &= in_view.squeeze() > 0
-        pointer = self._net.object_pointer_proj(tokens[0, :, best].float())
-        return Sighting(mask.cpu().numpy(), logits, pointer)
+    def _window(self, picture: Picture, place: Box) -> Box:
+        """The whole frame, or with `crop` a box of whole pixels around `place`."""
+        view, margin = bounds(picture.rgb), _CROP_MARGIN * place.area**0.5
+        if not self._config.crop:
+            return view
+        padded = place.padded(margin, margin)
+        width = round(min(max(padded.width, self._base.side), view.width))
+        height = round(min(max(padded.height, self._base.side), view.height))
+        x = round(min(max(place.centre[0] - width / 2, 0), view.width - width))
+        y = round(min(max(place.centre[1] - height / 2, 0), view.height - height))
+        window = Box(x, y, x + width, y + height)
+        return window if window.area <= _MAX_CROP_SHARE * view.area else view
 
     def _imprint(self, frame: Frame, sighting: Sighting, prompted: bool) -> Imprint:
-        config = self._net.config
-        logits = interpolate(sighting.logits, (self._side, self._side), mode="bilinear")
+        logits = interpolate(sighting.logits, (self._base.side,) * 2, mode="bilinear")
         mask = (logits > 0).float() if prompted else logits.sigmoid()
-        mask = mask * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
-        with self._runtime.autocast():
-            encoded = self._net.memory_encoder(as_map(self._features(frame).coarse), mask)
-        features, positions = (part.float().flatten(2).permute(2, 0, 1) for part in encoded)
-        return Imprint(features, positions, sighting.pointer)
+        cells, weights = choose_cells(mask, self._config.memory_keys)
+        coarse = self._base.features(frame.picture, sighting.window).coarse
+        keys, values = self._memoriser(coarse, mask, cells)
+        return Imprint(keys, values, weights, sighting.pointer.view(-1, values.shape[-1]))
+
+
+def _best(masks: Tensor, pointers: Tensor, quality: Tensor) -> tuple[Tensor, Tensor]:
+    best = quality.argmax(dim=1)
+    return masks.index_select(1, best), pointers.index_select(1, best)
+
+
+def _mask(logits: Tensor, window: Box, picture: Picture) -> Mask:
+    """The one place where a step waits for the device."""
+    mask = np.zeros(picture.shape, bool)
+    size = round(window.width), round(window.height)
+    mask[window.slices] = cv2.resize(logits[0, 0].cpu().numpy(), size) > 0
+    return mask

@@ -11,7 +11,8 @@ from orvos_core.reasoners import Referent
 from orvos_core.result import Instance
 
 if TYPE_CHECKING:
-    from orvos_core.tracking.sam2 import Memory, Sam2
+    from orvos_core.tracking.memory import Memory
+    from orvos_core.tracking.sam2 import Sam2
 
 _SAME_OBJECT_IOU = 0.3
 _SAME_OUTLINE_IOU = 0.75

@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from skimage import data
@@ -25,6 +28,44 @@ def test_another_scene_is_a_cut_in_the_same_take():
     assert len({first.shot, second.shot, white.shot}) == 3
     assert first.take is second.take is white.take
     assert second.context == ()
+
+
+def noisy(rgb, seed):
+    return (rgb + np.random.default_rng(seed).normal(0, 4, rgb.shape)).clip(0, 255).astype(np.uint8)
+
+
+def test_noise_keeps_the_scene_for_a_while():
+    camera = Camera()
+    first, *same, old = (camera.observe(noisy(data.coffee(), t), t) for t in (0, 1, 29, 31))
+    assert all(frame.scene is first.picture for frame in same)
+    assert old.scene is old.picture
+
+
+@pytest.mark.parametrize("change", ["a speck", "a hue", "a creep", "a shade in the dark"])
+def test_any_change_beyond_noise_is_a_new_scene(change):
+    before = scene((640, 480), red=(100, 100, 140, 140))
+    after = [before.copy()]
+    if change == "a speck":
+        after[0][400:406, 400:406] = 255 * (before[403, 403] < 128)
+    elif change == "a hue":
+        after[0][100:140, 100:140] = (0, 130, 0)  # The same grey.
+    elif change == "a creep":
+        after = [np.clip(before + np.int16(n), 0, 255).astype(np.uint8) for n in range(0, 18, 2)]
+    else:
+        before, after[0] = before // 16, after[0] // 16
+        after[0][300:340, 300:340] += 5
+    first, *_, last = observe(before, *after)
+    assert last.scene is not first.scene
+
+
+def test_shared_work_is_done_once_though_threads_ask_together():
+    (frame,), calls = observe(scene()), []
+
+    def ask(_):
+        return frame.picture.shared("key", lambda: calls.append(time.sleep(0.05)) or len(calls))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ask, range(4))) == [1] * 4
 
 
 def test_time_advances_when_stamps_do_not():

@@ -31,6 +31,7 @@ def test_a_file_changes_only_what_it_names(tmp_path, encoding):
         ("tracker: {side: 384}", "tracker.side"),
         ("tracker: {side_px: 500}", "multiple of 32"),
         ("checkpoint: a/b\ntracker: {side_px: 256}", "a checkpoint sets"),
+        ("threads: 0", "threads"),
         ("base: tpu", "base must be"),
         ("device: gpu", "unknown device"),
         ("reason_period_s: 99", "must not exceed"),

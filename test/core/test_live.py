@@ -1,4 +1,5 @@
 import itertools
+import time
 
 import numpy as np
 import pytest
@@ -137,3 +138,11 @@ def test_a_failing_model_gives_error_and_then_recovers(rig, model):
     assert {rig.step().state for _ in range(10)} == {State.ERROR}
     getattr(rig, model).error = None
     rig.until(State.PRESENT)
+
+
+def test_a_still_scene_is_asked_about_a_few_times_a_second(rig):
+    rig.until(State.PRESENT)
+    for _ in range(60):
+        rig.step()
+        time.sleep(0.002)
+    assert len(rig.reasoner.stamps) <= 1 + len(rig.results) / 7

@@ -175,7 +175,7 @@ def test_a_request_that_is_not_wanted_is_hung_up_on(server):
     server.locate = "hang"
     with ThreadPoolExecutor() as pool, segmenter.stream("mauve") as lockstep:
         step = pool.submit(lockstep.step, BOTH, 0)
-        wait_for(lambda: "mauve" in server.requests[-1].texts[-1])
+        wait_for(lambda: any("mauve" in request.texts[-1] for request in server.requests))
         lockstep.interrupt()
         assert step.result(20).state is State.ERROR
     server.answer(RED)

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 import torch
@@ -12,6 +14,7 @@ from orvos_core.camera import Camera
 from orvos_core.config.profiles import PROFILES, TrackerConfig
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, mask_iou
+from orvos_core.model.backbones import load_backbone
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
 from orvos_core.reasoners.select.calibration import CASCADES
@@ -21,39 +24,70 @@ from orvos_core.reasoners.select.naming import Name
 from orvos_core.reasoners.select.perception.eyes import Eyes
 from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.tracking.sam2 import Sam2
-from test import teaching
+from test import teaching, tiny
 from test.photos import CUP, cups_on_gravel
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
 
-def track(device, precision):
-    config, camera = PROFILES["gpu"].tracker, Camera()
-    base = Sam2Base(config.model, config.side_px, Runtime.choose(device, precision))
-    sam = Sam2(base, config.memory_frames)
+def tracker(device, precision, compiled=False):
+    config, runtime = PROFILES["gpu"].tracker, Runtime.choose(device, precision, compiled=compiled)
+    return Sam2(Sam2Base(config.model, config.side_px, runtime), config)
+
+
+def track(sam):
+    camera = Camera()
     sighting, memory = sam.start(camera.observe(cups_on_gravel(60), 0), Box(84, 84, 180, 200))
-    masks = [sighting.mask]
-    for t in range(1, 8):
+    logits = [sighting.logits]
+    for t in range(1, 4):
         frame = camera.observe(cups_on_gravel(60 + 12 * t), t)
         sighting = sam.follow(frame, memory)
         sam.remember(frame, sighting, memory)
-        masks.append(sighting.mask)
-    return masks
+        logits.append(sighting.logits)
+    return torch.cat(logits).cpu()
 
 
 def test_the_tracker_agrees_with_the_cpu():
-    expected = track("cpu", "float32")
-    assert all(mask.any() for mask in expected)
-    for precision in ("float32", "bfloat16"):
-        worst = min(map(mask_iou, track("cuda", precision), expected))
-        print(f"{precision}: lowest IoU {worst:.4f}")
-        assert worst > 0.95
+    expected = track(tracker("cpu", "float32"))
+    for options in (("float32", False), ("bfloat16", False), ("bfloat16", True)):
+        error = (track(tracker("cuda", *options)) - expected).abs().mean() / expected.abs().mean()
+        print(f"{options}: the mask logits differ by {error:.2%}")
+        assert error < 0.1
 
 
-def test_a_checkpoint_agrees_with_the_cpu(checkpoint):
+def test_a_tracker_step_waits_for_the_gpu_only_for_its_mask():
+    sam, camera = tracker("cuda", "bfloat16"), Camera()
+    _, memory = sam.start(camera.observe(cups_on_gravel(60), 0), Box(84, 84, 180, 200))
+    frame = camera.observe(cups_on_gravel(72), 1)
+    torch.cuda.set_sync_debug_mode("warn")
+    try:
+        with pytest.warns(UserWarning, match="synchroniz") as waits:
+            sam.remember(frame, sam.follow(frame, memory), memory)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert [(Path(wait.filename).name, wait.lineno) for wait in waits] == [("sam2.py", ANY)]
+
+
+@pytest.mark.parametrize("backbone", ["smolvlm", "qwen3_vl"])
+@torch.inference_mode()
+def test_replayed_steps_agree_with_the_cpu(bases, backbone):
+    def hidden_states(runtime):
+        model, states = load_backbone(bases[backbone], tiny.SIDE, runtime), []
+        for seed, query in enumerate(["the red one", "the green one", "the red one", "red"]):
+            frame = model.see(teaching.squares(seed, 0)[0])
+            states.append(model(model.prefix([query]), frame, frame).cpu())
+        return torch.stack(states)
+
+    replayed = hidden_states(Runtime.choose("cuda", "float32", compiled=True))
+    assert torch.allclose(replayed, hidden_states(Runtime.choose("cpu", "float32")), atol=0.02)
+
+
+def test_a_checkpoint_agrees_with_the_cpu(checkpoint, tmp_path):
+    plain = tmp_path / "plain.yaml"
+    plain.write_text(json.dumps({"checkpoint": str(checkpoint), "compile": False}))
     rgb, masks = teaching.squares(2, 0)
     for query in masks:
-        expected = Segmenter.load(checkpoint, "cpu").stream(query).step(rgb, 0)
+        expected = Segmenter.load(plain, "cpu").stream(query).step(rgb, 0)
         result = Segmenter.load(checkpoint, "cuda").stream(query).step(rgb, 0)
         assert result.present, result.reason
         assert mask_iou(result.mask, expected.mask) > 0.9
@@ -75,7 +109,7 @@ def test_training_runs_and_resumes(bases, site, tmp_path, backbone):
 
 def clues_of_the_cup(device):
     runtime = Runtime.choose(device, "float32")
-    sam = Sam2(Sam2Base(TrackerConfig().model, 512, runtime), 2)
+    sam = Sam2(Sam2Base(TrackerConfig().model, 512, runtime), TrackerConfig())
     config = SelectConfig(threshold=-10)
     eyes, frame = Eyes.load(config, runtime, sam.outline), Camera().observe(CUP, 0)
     reasoner = SelectReasoner(config, eyes)

@@ -1,9 +1,9 @@
 import numpy as np
-import torch
-from transformers import Sam2VideoInferenceSession
+import pytest
 
+from benchmarks.stock import StockSam
 from orvos_core.camera import Camera
-from orvos_core.config.profiles import TrackerConfig
+from orvos_core.config.profiles import PROFILES, TrackerConfig
 from orvos_core.geometry import Box, bounds, mask_iou
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
@@ -13,6 +13,12 @@ from test.photos import cups_on_gravel
 SIDE = 256
 BOX = Box(84, 84, 180, 200)
 RUNTIME = Runtime.choose("cpu", "float32")
+SLIDE = [cups_on_gravel(60 + 12 * i) for i in range(4)]
+
+
+@pytest.fixture(scope="module")
+def base():
+    return Sam2Base(TrackerConfig().model, SIDE, RUNTIME)
 
 
 def follow(sam, images):
@@ -22,36 +28,47 @@ def follow(sam, images):
     for t, image in enumerate(images[1:], 1):
         frame = camera.observe(image, t)
         sightings.append(sam.follow(frame, memory))
-        sam.remember(frame, sightings[-1], memory)
+        if sightings[-1].mask.any():
+            sam.remember(frame, sightings[-1], memory)
     return sightings, memory
 
 
-def test_agrees_with_the_transformers_session():
-    images = [cups_on_gravel(60 + 12 * i) for i in range(4)]
-    sam = Sam2(Sam2Base(TrackerConfig().model, SIDE, RUNTIME), memory_frames=6)
-    session = Sam2VideoInferenceSession(dtype=torch.float32)
-    corners = torch.tensor(BOX.scaled(SIDE / 640, SIDE / 320)).view(1, 1, 2, 2)
-    prompt = {"point_coords": corners, "point_labels": torch.tensor([[[2, 3]]], dtype=torch.int32)}
-    session.add_point_inputs(session.obj_id_to_idx(1), 0, prompt)
-    session.obj_with_new_inputs = [1]
-    for image, ours in zip(images, follow(sam, images)[0], strict=True):
-        stock = sam._net(session, frame=RUNTIME.pixels(image, (SIDE, SIDE))[0]).pred_masks
+def test_with_every_key_it_agrees_with_the_transformers_session(base):
+    stock = StockSam(TrackerConfig().model, RUNTIME, base.net)
+    sam = Sam2(base, TrackerConfig(memory_frames=6, memory_keys=4096))
+    for ours, theirs in zip(follow(sam, SLIDE)[0], follow(stock, SLIDE)[0], strict=True):
         assert ours.mask.any()
         # The stock session rounds its memory to bfloat16.
-        assert (stock - ours.logits).abs().mean() < 0.05
+        assert (theirs.logits - ours.logits).abs().mean() < 0.05
 
 
-def test_memory_is_bounded_and_an_object_that_is_gone_has_no_mask():
-    sam = Sam2(Sam2Base(TrackerConfig().model, SIDE, RUNTIME), memory_frames=2)
+def test_the_default_tracker_agrees_with_plain_torch_and_every_key(segmenter):
+    config = TrackerConfig(memory_keys=4096)
+    plain = Sam2(Sam2Base(config.model, config.side_px, RUNTIME), config)
+    pairs = zip(follow(segmenter.parts.sam, SLIDE)[0], follow(plain, SLIDE)[0], strict=True)
+    assert min(mask_iou(ours.mask, exact.mask) for ours, exact in pairs) > 0.95
+
+
+def test_memory_is_bounded_and_an_object_that_is_gone_has_no_mask(base):
+    sam = Sam2(base, TrackerConfig(memory_keys=64))
     sightings, memory = follow(sam, [cups_on_gravel(60)] * 5 + [cups_on_gravel()])
-    assert len(memory.recent) == 2
+    assert [len(imprint.values) for imprint in memory.recent] == [64, 64]
     assert [s.mask.any() for s in sightings] == [True] * 5 + [False]
 
 
-def test_a_given_mask_is_followed_rather_than_what_fills_its_box():
-    sam, camera = Sam2(Sam2Base(TrackerConfig().model, SIDE, RUNTIME), memory_frames=2), Camera()
+def test_a_crop_follows_the_object_and_finds_it_again_after_a_jump(base):
+    sam = Sam2(base, PROFILES["fast"].tracker)
+    sightings, _ = follow(sam, [*SLIDE[:3], cups_on_gravel(460)])
+    assert [s.window.width for s in sightings] == [SIDE] * 3 + [640]
+    for sighting, shift in zip(sightings, (0, 12, 24, 400), strict=True):
+        assert mask_iou(sighting.mask, np.roll(sightings[0].mask, shift, axis=1)) > 0.7
+
+
+@pytest.mark.parametrize("crop", [False, True])
+def test_a_given_mask_is_followed_rather_than_what_fills_its_box(base, crop):
+    sam, camera = Sam2(base, TrackerConfig(crop=crop)), Camera()
     first = camera.observe(cups_on_gravel(60), 0)
-    cup = sam.outline(first, BOX)
-    _, memory = sam.start(first, bounds(first.rgb), cup)
+    cup = sam.outline(first.picture, BOX)
+    _, memory = sam.start(first, BOX.padded(50, 50) if crop else bounds(first.rgb), cup)
     followed = sam.follow(camera.observe(cups_on_gravel(72), 1), memory)
     assert mask_iou(followed.mask, np.roll(cup, 12, axis=1)) > 0.8

@@ -3,6 +3,7 @@
 import itertools
 
 import cv2
+import numpy as np
 import pytest
 
 from orvos_core import Segmenter, State
@@ -89,8 +90,27 @@ def test_an_unchanged_object_is_judged_once(segmenter, monkeypatch):
     stream = segmenter.stream("the cup")
     assert stream.step(CUP, 0).present
     first = len(looks)
-    assert stream.step(CUP, 5).present
+    assert stream.step(np.roll(CUP, 3, axis=1), 5).present
     assert len(looks) == first > 0
+
+
+def test_a_known_scene_runs_no_image_through_a_network_even_for_a_new_query(segmenter, monkeypatch):
+    reasoner, camera = segmenter.parts.reasoner, Camera()
+    state = reasoner.start("the cup")
+    first = reasoner.decide(camera.observe(CUP, 0), state, lambda: None)
+    monkeypatch.setattr(Runtime, "pixels", None)
+    noise = np.random.default_rng(0).normal(0, 3, CUP.shape)
+    frame = camera.observe((CUP + noise).clip(0, 255).astype(np.uint8), 5)
+    for known in (state, reasoner.start("the leftmost cup")):
+        (referent,) = reasoner.decide(frame, known, lambda: None).referents
+        assert referent.box == first.referents[0].box
+
+
+def test_the_judge_answers_the_same_whatever_it_was_asked_before(segmenter):
+    judge = segmenter.parts.reasoner.eyes.judge
+    seen = judge.look(CUP)
+    cup, cat, again = (judge.evidence(seen, text) for text in ("a cup", "a cat", "a cup"))
+    assert cat < 0 < cup == again
 
 
 def test_a_block_is_found_by_its_colour(segmenter, data):

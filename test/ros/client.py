@@ -2,8 +2,10 @@
 
 import itertools
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
+from ament_index_python import get_package_prefix
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import Log
@@ -17,6 +19,12 @@ from orvos_ros.msg import Target
 from test.fakes import wait_for
 
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def command(executable, namespace="/", **parameters):
+    path = Path(get_package_prefix("orvos_ros"), "lib", "orvos_ros", executable)
+    settings = [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
+    return [path, "--ros-args", "-r", f"__ns:={namespace}", *settings]
 
 
 def header(seconds):

@@ -4,24 +4,16 @@ import signal
 import subprocess
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
-from ament_index_python import get_package_prefix
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
 from orvos_core.geometry import mask_iou
 from orvos_ros.msg import Target
 from test.fakes import wait_for
-from test.ros.client import pixels
+from test.ros.client import command, pixels
 from test.teaching import squares
-
-
-def command(executable, namespace="/", **parameters):
-    path = Path(get_package_prefix("orvos_ros"), "lib", "orvos_ros", executable)
-    settings = [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
-    return [path, "--ros-args", "-r", f"__ns:={namespace}", *settings]
 
 
 @pytest.fixture

@@ -1,16 +1,18 @@
 """What the network needs of a multimodal language model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache
 
 from orvos_core.geometry import Image
+from orvos_core.model.replay import Replay
 from orvos_core.model.runtime import Runtime
 
 
@@ -52,14 +54,15 @@ class Backbone(nn.Module, ABC):
         self._tokenizer = tokenizer
         self._side_px = side_px
         self._runtime = runtime
+        self._replay = Replay(runtime)
 
     @abstractmethod
     def see(self, rgb: Image) -> Tensor:
         """One frame as a piece. Level 0 holds its tokens; others are added inside the model."""
 
     @abstractmethod
-    def _placement(self, pieces: Sequence[Tensor], start: Tensor) -> tuple[Tensor, dict[str, Any]]:
-        """Position ids that begin at `start` (B x 1), and any other arguments of the model."""
+    def _positions(self, pieces: Sequence[Tensor], start: Tensor) -> Tensor:
+        """Position ids that begin at `start` (B x 1)."""
 
     def tokens(self, text: str, template: bool = False) -> Tensor:
         """Only the template may hold control tokens: "<image>" in a query stays text."""
@@ -77,33 +80,70 @@ class Backbone(nn.Module, ABC):
         rows = [torch.cat([opening, self.tokens(self.template.space + text)]) for text in texts]
         mask = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True).bool()
         cache = DynamicCache()
-        self._run([self.embed(pad_sequence(rows, batch_first=True))], mask[:, :0], cache)
+        words = self.embed(pad_sequence(rows, batch_first=True))
+        self._read(cache, *self._inputs([words], mask[:, :0]))
         return Prefix([(layer.keys, layer.values) for layer in cache.layers], mask)
 
     def forward(self, prefix: Prefix, *pieces: Tensor) -> Tensor:
         """The last hidden states of the pieces that follow `prefix`."""
-        cache = DynamicCache()
-        for number, (keys, values) in enumerate(prefix.layers):
-            cache.update(keys, values, number)
-        return self._run(pieces, prefix.mask, cache)
+        past = [part for layer in prefix.layers for part in layer]
+        return self._replay(self._read_after, *self._inputs(pieces, prefix.mask), *past)
 
-    def _run(self, pieces: Sequence[Tensor], before: Tensor, cache: DynamicCache) -> Tensor:
-        sequence = torch.cat([flat(piece).to(self._runtime.dtype) for piece in pieces], dim=1)
-        mask = torch.cat([before, before.new_ones(sequence.shape[:2])], dim=1)
-        positions, extras = self._placement(pieces, before.sum(dim=1, keepdim=True))
+    def _inputs(self, pieces: Sequence[Tensor], before: Tensor) -> tuple[Tensor, ...]:
+        """Every level of the sequence, which places each token may see, and its position."""
+        levels = stack_levels(pieces).to(self._runtime.dtype)
+        count = levels.shape[2]
+        own = before.new_ones(count, count).tril().expand(len(before), -1, -1)
+        visible = torch.cat([before[:, None].expand(-1, count, -1), own], dim=2)[:, None]
+        return levels, visible, self._positions(pieces, before.sum(dim=1, keepdim=True))
+
+    def _read_after(
+        self, levels: Tensor, visible: Tensor, positions: Tensor, *past: Tensor
+    ) -> Tensor:
+        return self._read(
+            cache_of(zip(past[::2], past[1::2], strict=True)), levels, visible, positions
+        )
+
+    def _read(
+        self, cache: DynamicCache, levels: Tensor, visible: Tensor | None, positions: Tensor
+    ) -> Tensor:
+        """Adds to `cache`."""
         # By position, because the cache's keyword differs between versions of transformers.
-        output = self.language(None, mask, positions, cache, sequence, use_cache=True, **extras)
+        output = self.language(
+            None, visible, positions, cache, levels[0], use_cache=True, **self._deeper(levels[1:])
+        )
         hidden: Tensor = output.last_hidden_state
         return hidden
+
+    def _deeper(self, levels: Tensor) -> dict[str, Any]:
+        """The model's arguments for the levels that it adds inside itself."""
+        return {}
+
+
+def cache_of(layers: Iterable[tuple[Tensor, Tensor]]) -> DynamicCache:
+    """A cache to read on from. What is added to it leaves `layers` as they were."""
+    cache = DynamicCache()
+    for number, (keys, values) in enumerate(layers):
+        cache.update(keys, values, number)
+    return cache
 
 
 def is_frame(piece: Tensor) -> bool:
     return piece.ndim == 5
 
 
-def flat(piece: Tensor, level: int = 0) -> Tensor:
-    """B x n x D, a frame row by row."""
-    return piece[:, level].flatten(2).transpose(1, 2) if is_frame(piece) else piece
+def stack_levels(pieces: Sequence[Tensor]) -> Tensor:
+    """Levels x B x n x D, a frame row by row. Words are zero on all but the first level."""
+    depth = max(piece.shape[1] if is_frame(piece) else 1 for piece in pieces)
+    return torch.cat(
+        [
+            piece.flatten(3).permute(1, 0, 3, 2)
+            if is_frame(piece)
+            else pad(piece[None], (0, 0, 0, 0, 0, 0, 0, depth - 1))
+            for piece in pieces
+        ],
+        dim=2,
+    )
 
 
 def length(piece: Tensor) -> int:

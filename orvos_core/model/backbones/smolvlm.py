@@ -30,5 +30,5 @@ class SmolVlm(Backbone):
         patches = self.vision(pixels.to(self._runtime.dtype)).last_hidden_state
         return as_frame([self.connector(patches)[0]])
 
-    def _placement(self, pieces: Sequence[Tensor], start: Tensor) -> tuple[Tensor, dict[str, Any]]:
-        return start + torch.arange(sum(map(length, pieces)), device=start.device), {}
+    def _positions(self, pieces: Sequence[Tensor], start: Tensor) -> Tensor:
+        return start + torch.arange(sum(map(length, pieces)), device=start.device)

@@ -1,7 +1,9 @@
 """Qwen3-VL in this process."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import AutoConfig, AutoTokenizer, DynamicCache
@@ -14,6 +16,7 @@ from orvos_core.reasoners.ground.vlm import Ask, Part, Question, Reply
 _FENCE = "```"
 _BEFORE_BOXES = f"{_FENCE}json\n"
 _OPENINGS = 20
+_REMEMBERED_PICTURES = 24
 
 
 class LocalVlm:
@@ -30,6 +33,10 @@ class LocalVlm:
         self.token_px: int = vision.patch_size * vision.spatial_merge_size
         self._model = Qwen3Vl(model, self._tokenizer, self.token_px, runtime)
         self._ends = set(self._tokenizer.convert_tokens_to_ids(["<|im_end|>", "<|endoftext|>"]))
+        # Context frames and keyframes are shown again and again, and streams share a frame.
+        self._see = lru_cache(_REMEMBERED_PICTURES)(
+            lambda data, shape: self._model.see_unscaled(np.ndarray(shape, np.uint8, data).copy())
+        )
 
     @torch.inference_mode()
     def show(self, scene: Sequence[Part], interrupt: Callable[[], object]) -> Ask:
@@ -80,7 +87,7 @@ class LocalVlm:
                 pieces.append(model.embed(model.tokens(part))[None])
             else:
                 before, after = map(self._control, (template.before_frame, template.after_frame))
-                pieces += [before, model.see(part, (part.shape[1], part.shape[0])), after]
+                pieces += [before, self._see(part.tobytes(), part.shape), after]
         return pieces
 
     def _control(self, text: str) -> Tensor:

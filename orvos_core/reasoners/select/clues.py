@@ -112,7 +112,7 @@ class Clues:
         ]
         if not swapped:
             return 0
-        return _lead(self._match(View.CLOSE, text), [self._match(View.CLOSE, t) for t in swapped])
+        return _lead(self._match(View.CLOSE, text), [self._match(View.CLOSE, *swapped)])
 
     def _traits_judged(self) -> float:
         return self._ask(self._traits_view, str(self.phrase))
@@ -126,9 +126,9 @@ class Clues:
         side = self.name.nouns if own else self.name.rivals
         return sorted(side, key=lambda n: -nouns[n] - self.name.nouns.get(n, 0))[:_RIVALS]
 
-    def _match(self, view: View, text: str) -> float:
+    def _match(self, view: View, *texts: str) -> float:
         matcher = self.eyes.matcher
-        return matcher.match(self.eyes.look(matcher, self.frame, self.box, view), text)
+        return matcher.match(self.eyes.look(matcher, self.frame, self.box, view), *texts)
 
     def _ask(self, view: View, text: str) -> float:
         judge = self.eyes.judge

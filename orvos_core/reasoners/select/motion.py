@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from orvos_core.camera import Frame, Glimpse
-from orvos_core.geometry import Box, Floats, Image, bounds
+from orvos_core.geometry import Box, Floats, Image, bounds, pixel_grid
 
 _BASELINE_S = 0.25
 _MIN_BASELINE_S = 0.05
@@ -47,8 +47,7 @@ class Flow:
         if not seen.area:
             return box
         shift = np.median(_core(self._forward, seen).reshape(-1, 2), axis=0) / self._scale
-        x, y = shift.tolist()
-        return Box(box.x0 + x, box.y0 + y, box.x1 + x, box.y1 + y)
+        return box.moved(*shift.tolist())
 
     def movement(self, box: Box) -> Movement:
         small = box.scaled(*self._scale)
@@ -86,7 +85,7 @@ class Flow:
     @cached_property
     def _origins(self) -> Floats:
         """Where each pixel was, had only the camera moved."""
-        return _grid(self._grey) + self._camera
+        return pixel_grid(self._grey) + self._camera
 
     @cached_property
     def _own(self) -> Floats:
@@ -106,7 +105,7 @@ class Flow:
                     corners, corners + self._back[y, x, None], method=cv2.LMEDS
                 )
                 if fit is not None:
-                    grid = _grid(self._grey)
+                    grid = pixel_grid(self._grey)
                     return cast(Floats, cv2.transform(grid, fit) - grid)
         return np.zeros_like(self._back)
 
@@ -122,10 +121,6 @@ def _dense(start: Image, end: Image) -> Floats:
     return cast(Floats, dis.calc(start, end, cast(Any, None)))
 
 
-def _grid(image: Image | Floats) -> Floats:
-    return np.indices(image.shape[:2], np.float32)[::-1].transpose(1, 2, 0).copy()
-
-
 def _core(flow: Floats, box: Box) -> Floats:
     # The middle of a box is mostly object, and its rim mostly background.
     core = box.padded(-box.width / 5, -box.height / 5)
@@ -135,7 +130,7 @@ def _core(flow: Floats, box: Box) -> Floats:
 def _growth(back: Floats) -> float:
     """The median log change in the distance between two points of a patch."""
     rows, columns = (slice(None, None, max(n // _GROWTH_GRID, 1)) for n in back.shape[:2])
-    now = _grid(back)[rows, columns].reshape(-1, 2)
+    now = pixel_grid(back)[rows, columns].reshape(-1, 2)
     before = now + back[rows, columns].reshape(-1, 2)
     i, j = np.triu_indices(len(now), 1)
     spans = [np.hypot(*(points[i] - points[j]).T) + 1e-3 for points in (now, before)]

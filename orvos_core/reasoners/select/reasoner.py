@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from orvos_core.camera import Frame
 from orvos_core.config.select import SelectConfig
+from orvos_core.model.graphs import sample_picture
 from orvos_core.reasoners import Answer, Referent
 from orvos_core.reasoners.select.calibration import probability
 from orvos_core.reasoners.select.language.parsing import parse
@@ -25,6 +26,14 @@ class SelectReasoner:
     def __init__(self, config: SelectConfig, eyes: Eyes) -> None:
         self._config = config
         self.eyes = eyes
+
+    def warm_up(self) -> None:
+        """Compile the networks, so that no answer waits for that."""
+        eyes, (rgb, _) = self.eyes, sample_picture()
+        eyes.detector.detect(rgb)
+        eyes.finder.find(rgb)
+        eyes.matcher.look(rgb)
+        eyes.judge.encode(rgb)
 
     def start(self, query: str) -> SelectState:
         return SelectState(query)

@@ -1,14 +1,14 @@
-"""What the two detectors make of one frame: boxes to consider, and a first opinion of any box."""
+"""What the two detectors make of one scene: boxes to consider, and a first opinion of any box."""
 
 from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 
-from orvos_core.camera import Frame
+from orvos_core.camera import Frame, Picture
 from orvos_core.geometry import Box, Floats, Mask, box_ious
 from orvos_core.reasoners.select.language.things import BACKDROP, NOUNS
-from orvos_core.reasoners.select.naming import NOUN_TEXTS, Name
+from orvos_core.reasoners.select.naming import Name
 from orvos_core.reasoners.select.perception.eyes import Eyes
 
 _SAME_OBJECT_IOU = 0.55
@@ -23,19 +23,19 @@ _NOTHING = -12.0
 
 
 class Scene:
-    def __init__(self, eyes: Eyes, frame: Frame) -> None:
+    def __init__(self, eyes: Eyes, picture: Picture) -> None:
         self._eyes = eyes
-        self._area = frame.shape[0] * frame.shape[1]
-        self._detections, self._classes = eyes.detector.detect(frame.rgb)
+        self._area = picture.shape[0] * picture.shape[1]
+        self._detections, self._classes = eyes.detector.detect(picture.rgb)
         self._chances = self._classes.sum(axis=1)
-        self._findings = eyes.finder.find(frame.rgb)
-        self._nouns = self._findings.logits(eyes.finder.read(NOUN_TEXTS))
+        self._findings = eyes.finder.find(picture.rgb)
+        self._nouns = self._findings.logits(eyes.finder.nouns)
         self._named: dict[tuple[str, str], Floats] = {}
         self._nearby: dict[Box, Mask] = {}
 
     @classmethod
     def of(cls, eyes: Eyes, frame: Frame) -> "Scene":
-        return frame.shared(eyes, lambda: cls(eyes, frame))
+        return frame.scene.shared(eyes, lambda: cls(eyes, frame.scene))
 
     def proposals(self, name: Name, min_objectness: float, extra: Iterable[Box] = ()) -> list[Box]:
         """Distinct boxes. Where two sources give one object, the surer one's box is kept."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from orvos_core.camera import Frame, Glimpse
 from orvos_core.config.select import SelectConfig
@@ -59,7 +60,10 @@ class Search:
     def _follow(self, frame: Frame) -> list[Track]:
         eyes, name = self._eyes, self._weigher.name
         detector = eyes.zero_shot if name.text else None
-        extra = detector.propose(frame.rgb, name.with_looks) if detector else []
+        extra: list[Box] = []
+        if detector:
+            propose = partial(detector.propose, frame.scene.rgb, name.with_looks)
+            extra = frame.scene.shared((detector, name.with_looks), propose)
         boxes = Scene.of(eyes, frame).proposals(name, self._config.min_objectness, extra)
         since = self._last[1] if self._last and self._last[0] is frame.shot else None
         in_view = self._tracks.update(frame, boxes, self._flow(frame, since) if since else None)
@@ -72,7 +76,7 @@ class Search:
 
     def _flow(self, frame: Frame, earlier: Glimpse) -> Flow:
         objects = Scene.of(self._eyes, frame).objects
-        return frame.shared((Flow, earlier.time_s), lambda: Flow(frame, earlier, objects))
+        return frame.picture.shared((Flow, earlier.time_s), lambda: Flow(frame, earlier, objects))
 
     def _leans(self, track: Track, frame: Frame) -> bool:
         leaning = self.query.leaning

@@ -3,12 +3,13 @@
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Floats, Image
 from orvos_core.model.cache import Outputs
+from orvos_core.model.graphs import compile_graph
 from orvos_core.model.hub import load_network, pretrained
 from orvos_core.model.runtime import Runtime
 
@@ -41,6 +42,7 @@ class Detector:
                 }
             self._network = load_network(DetrForObjectDetection, folder, runtime, **options)
             self._outputs = Outputs(folder, runtime)
+        self._graph = compile_graph(Detr(self._network.model), folder, runtime, sized=False)
         names = {i: n for i, n in self._network.config.id2label.items() if n != "N/A"}
         self._columns, self.labels = list(names), list(names.values())
         self._side_px = config.detector_side_px
@@ -56,10 +58,20 @@ class Detector:
         height, width = rgb.shape[:2]
         scale = self._side_px / max(min(height, width), max(height, width) / _MAX_ASPECT)
         size = max(round(width * scale), 32), max(round(height * scale), 32)
-        with self._runtime.autocast():
-            hidden = self._network.model(self._runtime.pixels(rgb, size)).last_hidden_state[0]
-        classes = self._network.class_labels_classifier(hidden.float()).softmax(-1)
-        return self._network.bbox_predictor(hidden.float()).sigmoid(), classes[:, self._columns]
+        (hidden,) = self._graph(self._runtime.pixels(rgb, size))
+        classes = self._network.class_labels_classifier(hidden).softmax(-1)
+        return self._network.bbox_predictor(hidden).sigmoid(), classes[:, self._columns]
+
+
+class Detr(nn.Module):
+    """All but the heads, whose boxes need float32."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        return (self.model(pixels).last_hidden_state[0],)
 
 
 def pixel_boxes(centred: Tensor, rgb: Image) -> Floats:

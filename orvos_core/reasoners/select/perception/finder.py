@@ -2,20 +2,24 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import normalize
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 
 from orvos_core.geometry import Floats, Image
 from orvos_core.model.cache import Outputs
-from orvos_core.model.hub import load_network, pretrained
+from orvos_core.model.graphs import compile_graph
+from orvos_core.model.hub import digest, load_network, pretrained
 from orvos_core.model.runtime import Runtime
+from orvos_core.model.store import Entry
 from orvos_core.reasoners.select.perception.detector import pixel_boxes
 
 _MEAN = (0.48145466, 0.4578275, 0.40821073)
 _STD = (0.26862954, 0.26130258, 0.27577711)
+_PROMPT = "a photo of {}"
 _REMEMBERED_TEXTS = 64
 
 
@@ -30,14 +34,28 @@ class Findings:
         return (self.directions @ texts.T + self.offsets).cpu().numpy()
 
 
+class OwlVit(nn.Module):
+    """All but the heads, whose boxes need float32."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        return (self.network.image_embedder(pixels)[0],)
+
+
 class Finder:
-    def __init__(self, name: str, runtime: Runtime) -> None:
+    def __init__(self, name: str, nouns: tuple[str, ...], runtime: Runtime) -> None:
         with pretrained(name) as folder:
             self._tokenizer = AutoTokenizer.from_pretrained(folder)
             self._network = load_network(OwlViTForObjectDetection, folder, runtime)
             self._outputs = Outputs(folder, runtime)
+        self._graph = compile_graph(OwlVit(self._network), folder, runtime)
         self._runtime = runtime
         self.read = lru_cache(_REMEMBERED_TEXTS)(self._read)
+        entry = Entry("finder-nouns", (digest(folder), _PROMPT, nouns, str(runtime)))
+        self.nouns = entry.get(lambda: self._read(nouns)).to(runtime.device, copy=True)
 
     def find(self, rgb: Image) -> Findings:
         boxes, directions, offsets = self._outputs.get((rgb,), lambda: self._run(rgb))
@@ -46,12 +64,11 @@ class Finder:
     @torch.inference_mode()
     def _run(self, rgb: Image) -> tuple[Tensor, Tensor, Tensor]:
         network, side = self._network, self._network.config.vision_config.image_size
-        with self._runtime.autocast():
-            grid = network.image_embedder(self._runtime.pixels(rgb, (side, side), _MEAN, _STD))[0]
-        features, head = grid.float().flatten(1, 2), network.class_head
+        (grid,) = self._graph(self._runtime.pixels(rgb, (side, side), _MEAN, _STD))
+        features, head = grid.flatten(1, 2), network.class_head
         scales = head.elu(head.logit_scale(features[0])) + 1
         return (
-            network.box_predictor(features, grid.float())[0],
+            network.box_predictor(features, grid)[0],
             normalize(head.dense0(features[0])) * scales,
             head.logit_shift(features[0]) * scales,
         )
@@ -60,7 +77,7 @@ class Finder:
     def _read(self, names: tuple[str, ...]) -> Tensor:
         model = self._network.owlvit
         tokens = self._tokenizer(
-            [f"a photo of {name}" for name in names],
+            list(map(_PROMPT.format, names)),
             padding=True,
             truncation=True,
             max_length=model.config.text_config.max_position_embeddings,

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from orvos_core.camera import Frame
+from orvos_core.camera import Picture
 from orvos_core.geometry import Box, Image, Mask, bounds
 from orvos_core.model.runtime import HALF, Runtime
 
-Outliner = Callable[[Frame, Box], Mask]
+Outliner = Callable[[Picture, Box], Mask]
 """Gives the mask of the object in a box."""
 
 _CLOSE_PADDING = 0.1
@@ -30,18 +30,18 @@ class View(Enum):
     """About twice the object's size."""
 
 
-def picture(frame: Frame, box: Box, view: View, outline: Outliner) -> Image:
+def cut_out(whole: Picture, box: Box, view: View, outline: Outliner) -> Image:
     side = box.area**0.5
     if view is View.WIDE:
         padded = box.padded(side / 2, side / 2)
     else:
         padded = box.padded(_CLOSE_PADDING * box.width, _CLOSE_PADDING * box.height)
-    window = padded.intersect(bounds(frame.rgb)).slices
-    crop = frame.rgb[window]
+    window = padded.intersect(bounds(whole.rgb)).slices
+    crop = whole.rgb[window]
     if view is not View.ALONE:
         return crop
     rim = np.ones((2 * max(int(side * _RIM_SHARE), 1) + 1,) * 2, np.uint8)
-    own = cv2.dilate(outline(frame, box)[window].astype(np.uint8), rim)
+    own = cv2.dilate(outline(whole, box)[window].astype(np.uint8), rim)
     return cast(Image, np.where(own[..., None], crop, _blurred(crop)))
 
 
@@ -49,7 +49,7 @@ def square_pixels(crop: Image, side: int, runtime: Runtime) -> Tensor:
     """The crop on a grey square, as SigLIP's vision tower takes it."""
     y, x = ((max(crop.shape[:2]) - length) // 2 for length in crop.shape[:2])
     square = cast(Image, cv2.copyMakeBorder(crop, y, y, x, x, cv2.BORDER_CONSTANT, value=_GREY))
-    return runtime.pixels(square, (side, side), HALF, HALF).to(runtime.dtype)
+    return runtime.pixels(square, (side, side), HALF, HALF)
 
 
 def _blurred(crop: Image) -> Image:

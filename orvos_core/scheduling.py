@@ -1,0 +1,96 @@
+"""Shares the cores between the camera's thread, the tracker and the reasoner."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_TRACKER_NICENESS = 5
+_REASONER_NICENESS = 10
+
+
+class Workers:
+    """One thread for each model, serving every stream in turn, below the camera's priority.
+
+    The tracker computes on half of the cores. The reasoner has all of them, at the lowest
+    priority, or under a `limit` the other half. With a limit of one they take turns.
+    """
+
+    def __init__(self, limit: int | None = None) -> None:
+        import torch  # Slow to import, which --help should not wait for.
+
+        cores = limit or torch.get_num_threads()
+        tracker = max(cores // 2, 1)
+        reasoner = max(cores - tracker, 1) if limit else cores
+        self._tracker = ThreadPoolExecutor(
+            1, "orvos-tracker", _settle, (tracker, _TRACKER_NICENESS)
+        )
+        self._reasoner = ThreadPoolExecutor(
+            1, "orvos-reasoner", _settle, (reasoner, _REASONER_NICENESS)
+        )
+        self._turns = _Turns(1 if limit == 1 else 2)
+
+    def track(self, job: Callable[[], T]) -> Future[T]:
+        return self._tracker.submit(self._turns.run, job)
+
+    def reason(self, job: Callable[[], T]) -> Future[T]:
+        return self._reasoner.submit(self._turns.run, job)
+
+    def give_way(self) -> None:
+        """Called by a long job between its steps."""
+        self._turns.leave()
+        self._turns.enter()
+
+
+class _Turns:
+    """Lets in so many threads at a time, in the order that they came."""
+
+    def __init__(self, places: int) -> None:
+        self._places = places
+        self._line: deque[int] = deque()
+        self._moved = threading.Condition()
+
+    def run(self, job: Callable[[], T]) -> T:
+        self.enter()
+        try:
+            return job()
+        finally:
+            self.leave()
+
+    def enter(self) -> None:
+        with self._moved:
+            self._line.append(me := threading.get_ident())
+            self._moved.wait_for(lambda: self._line.index(me) < self._places)
+
+    def leave(self) -> None:
+        with self._moved:
+            self._line.remove(threading.get_ident())
+            self._moved.notify_all()
+
+
+def limit_threads(limit: int) -> None:
+    """For the whole process."""
+    import cv2
+    import torch
+
+    torch.set_num_threads(limit)
+    cv2.setNumThreads(1)
+
+
+def _settle(threads: int, niceness: int) -> None:
+    import torch
+
+    if sys.platform == "linux":  # Elsewhere niceness belongs to the whole process.
+        os.nice(niceness)
+    # A thread's first call takes the process's count. Setting one also changes what later
+    # threads start from, so a passing thread puts that back.
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    restore = threading.Thread(target=torch.set_num_threads, args=[before])
+    restore.start()
+    restore.join()
