@@ -44,14 +44,21 @@ def crowded_photos(coco):
 
 def answers(reasoner, rgb, names):
     """Seconds, with fresh noise on every frame."""
-    camera, noise = Camera(), np.random.default_rng(0)
-    first, other = (reasoner.start(f"the {name}") for name in names)
-    seconds = {"judge pass": timed(reasoner.eyes.judge.encode, rgb)}
-    turns = {"new scene": first, "known scene": first, "new query": other}
-    for stamp_s, (case, state) in enumerate(turns.items()):
+    noise, stamps = np.random.default_rng(0), itertools.count()
+
+    def answer(camera, state):
         noisy = (rgb + noise.normal(0, SENSOR_NOISE, rgb.shape)).clip(0, 255).astype(np.uint8)
-        seconds[case] = timed(reasoner.decide, camera.observe(noisy, stamp_s), state, lambda: None)
-    return seconds
+        return timed(reasoner.decide, camera.observe(noisy, next(stamps)), state, lambda: None)
+
+    camera, state = Camera(), reasoner.start(f"the {names[0]}")
+    return {
+        "judge pass": timed(reasoner.eyes.judge.encode, rgb),
+        "first": answer(camera, state),
+        "again": answer(camera, state),
+        "same kind": answer(camera, reasoner.start(f"the largest {names[0]}")),
+        "other kind": answer(camera, reasoner.start(f"the {names[1]}")),
+        "other kind, new scene": answer(Camera(), reasoner.start(f"the {names[1]}")),
+    }
 
 
 def play(segmenter, frames, queries):
@@ -68,7 +75,7 @@ def main(data: Path) -> None:
     segmenter = Segmenter.load("cpu")
     rows = [answers(segmenter.parts.reasoner, *photo) for photo in crowded_photos(data / "coco")]
     print({case: round(median(row[case] for row in rows), 3) for case in rows[0]})
-    passes = [row["new scene"] / median(r["judge pass"] for r in rows) for row in rows]
+    passes = [row["first"] / median(r["judge pass"] for r in rows) for row in rows]
 
     footage = open_footage(str(data / "clips/bottle-detection.mp4"), 10)
     frames = list(itertools.islice(footage.frames, 40))
@@ -78,8 +85,9 @@ def main(data: Path) -> None:
         "photos": len(rows),
         "first_answer_in_judge_passes": median(passes),
         "slowest_first_answer_in_judge_passes": max(passes),
-        "known_scene_speedup": median(row["new scene"] / row["known scene"] for row in rows),
-        "new_query_speedup": median(row["new scene"] / row["new query"] for row in rows),
+        "known_scene_speedup": median(row["first"] / row["again"] for row in rows),
+        "same_kind_speedup": median(row["first"] / row["same kind"] for row in rows),
+        "other_kind_speedup": median(r["other kind, new scene"] / r["other kind"] for r in rows),
         "four_queries_over_one": together / np.mean(alone),
         "four_queries_present": present,
     }

@@ -36,7 +36,7 @@ def play(client, images):
         lambda mask: trips.append(time.monotonic() - sent[str(mask.header.stamp)]),
         10,
     )
-    client.status(timeout_s=600)
+    client.status(timeout_s=300)
     client.connect(qos=5)
     began = time.monotonic()
     for index, image in enumerate(images):

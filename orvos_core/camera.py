@@ -25,8 +25,8 @@ _CONTEXT_SPACING_S = 0.06
 _CUT_MAX_CORRELATION = 0.5
 _CUT_MIN_GREY_CHANGE = 12
 _MAX_SCENE_AGE_S = 30.0
-_MAX_SCENE_NOISE = 14
-_SCENE_NOISE_OF_CONTRAST = 0.4
+_MAX_NOISE = 14
+_NOISE_OF_CONTRAST = 0.4
 
 
 class Glimpse(NamedTuple):
@@ -91,11 +91,10 @@ class _Scene(NamedTuple):
     small: Image
 
     def is_shown_by(self, other: "_Scene") -> bool:
-        """In a dim or flat view, less change counts as noise."""
-        contrast = float(cv2.meanStdDev(self.small)[1].max())
-        noise = min(_MAX_SCENE_NOISE, _SCENE_NOISE_OF_CONTRAST * contrast)
         is_recent = other.time_s - self.time_s < _MAX_SCENE_AGE_S
-        return is_recent and cv2.norm(self.small, other.small, cv2.NORM_INF) <= noise
+        return is_recent and cv2.norm(self.small, other.small, cv2.NORM_INF) <= noise_level(
+            self.small
+        )
 
 
 class Camera:
@@ -146,6 +145,11 @@ class Camera:
             return _UNSTAMPED_PERIOD_S
         before, self._seen_at = self._seen_at, self._clock()
         return self._seen_at - before
+
+
+def noise_level(rgb: Image) -> float:
+    """The most that a pixel may change and not count. It is less in a dim or flat view."""
+    return min(_MAX_NOISE, _NOISE_OF_CONTRAST * float(cv2.meanStdDev(rgb)[1].max()))
 
 
 def _check(rgb: Image, stamp_s: float) -> None:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from orvos_core.camera import Frame
+from orvos_core.camera import Frame, noise_level
 from orvos_core.geometry import Box, Floats, Image, Mask, bounds, pixel_grid
 from orvos_core.result import Instance
 
@@ -90,7 +90,7 @@ class Carried:
         )
         odds = np.log(own / other).clip(-_MAX_COLOUR_ODDS, _MAX_COLOUR_ODDS)
         self._pulls = (_COLOUR_PULL * odds).astype(np.float32)
-        self._grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        self._rgb, self._noise = rgb, noise_level(rgb)
         self._shape: Any = _depth(inside) + share - inside - self._pull(rgb)
         """How far inside the outline each cell is, less the pull: only its changes count."""
         self._to_cells = np.linalg.inv(self._patch.to_frame)
@@ -106,17 +106,18 @@ class Carried:
         if self._instance is None or frame.scene is self._scene:
             return self._instance
         self._scene = frame.scene
+        if cv2.norm(self._patch.cut(frame.rgb), self._rgb, cv2.NORM_INF) <= self._noise:
+            return self._instance  # Only something else has moved.
         if (patch := self._moved(frame, flows)) is None:
             self._instance = None
             return None
         self._patch = patch
-        rgb = patch.cut(frame.rgb)
-        before, self._grey = self._grey, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        origins = pixel_grid(before) + _fine_flow(cast(Image, self._grey), cast(Image, before))
+        before, self._rgb = self._rgb, patch.cut(frame.rgb)
+        origins = pixel_grid(before) + _fine_flow(self._rgb, before)
         self._shape = cv2.remap(
             self._shape, origins, cast(Any, None), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
-        depth = self._shape + self._pull(rgb)
+        depth = self._shape + self._pull(self._rgb)
         if (depth > 0).sum() >= _MIN_KEPT_SHARE * self._source.area * self._to_cells[0, 0] ** 2:
             mask = patch.paste(depth, frame)
         else:  # It is too thin for the cells, or its colours have all changed.
@@ -163,4 +164,5 @@ def _depth(inside: Mask) -> Floats:
 def _fine_flow(start: Image, end: Image) -> Floats:
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     dis.setFinestScale(0)
-    return cast(Floats, dis.calc(start, end, cast(Any, None)))
+    first, second = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (start, end))
+    return cast(Floats, dis.calc(first, second, cast(Any, None)))
