@@ -4,6 +4,7 @@ project(orvos_ros)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(action_msgs REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
@@ -11,7 +12,9 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Instance.msg
   msg/Target.msg
-  DEPENDENCIES geometry_msgs sensor_msgs std_msgs
+  srv/Lock.srv
+  action/Find.action
+  DEPENDENCIES action_msgs geometry_msgs sensor_msgs std_msgs
 )
 
 ament_python_install_package(orvos_core)
@@ -21,7 +24,9 @@ install(DIRECTORY orvos_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
   PATTERN __init__.py EXCLUDE
   PATTERN __pycache__ EXCLUDE
 )
-install(PROGRAMS scripts/segment_node scripts/player_node DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/segment_node scripts/player_node examples/follower.py examples/grasp_point.py
+  DESTINATION lib/${PROJECT_NAME}
+)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -64,7 +64,7 @@ def main(video: str, query: str, size: str = "640x480", model: str = "cpu") -> N
         finally:
             node.send_signal(signal.SIGINT)
 
-    targets = client.got["target"]
+    targets = client.got["target"][: len(trips)]
     first = next(i for i, target in enumerate(targets) if target.state != "SEARCHING")
     shown = [target for target in targets[first:] if target.present]
     received = int(health["received_frames"])
@@ -72,6 +72,7 @@ def main(video: str, query: str, size: str = "640x480", model: str = "cpu") -> N
         "sent": len(images),
         "received": received,
         "masks_of_received": len(trips) / received,
+        "within_33_ms_of_receipt": 1 - int(health["late_frames"]) / int(health["published_frames"]),
         "round_trips_within_33_ms": np.mean(np.array(trips) <= DEADLINE_S),
         "round_trip_p95_ms": 1000 * np.percentile(trips, 95),
         "first_answer_s": first / RATE_HZ,

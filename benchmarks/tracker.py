@@ -46,8 +46,9 @@ def follow(sam, images, truths):
             seconds.append(time.perf_counter() - began)
         else:
             tracker.adopt([Referent(Box.around(truth), 1)], frame, frame)
-        state = State.PRESENT if tracker.instances else State.ABSENT
-        mask = Result("", index, frame.shape, state, instances=tracker.instances).mask
+        instances = tracker.instances(frame)
+        state = State.PRESENT if instances else State.ABSENT
+        mask = Result("", index, frame.shape, state, instances=instances).mask
         scores.append(FrameScore.of(truth, mask).j_and_f)
     return fmean(scores), seconds
 

@@ -13,5 +13,15 @@
     queue_size: 30
     # Replaces the label of raw images, for a driver that gets it wrong: yuv422_yuy2, say.
     encoding: ""
+    # Several cameras, and several queries. ROS cannot read an empty list, so these are commented.
+    # cameras: [head, wrist]
+    # queries: [grasp, avoid]
+    # grasp: {query: the red cup}
+    # With no good image for this many seconds, present goes false.
+    camera_timeout_s: 2.0
+    # A single pass of a model that takes this long is a hang: the node says so and exits.
+    hang_timeout_s: 60.0
+    # How far a depth image's stamp may be from its colour image's.
+    depth_tolerance_s: 0.04
     # Configure and activate on start-up.
     autostart: true

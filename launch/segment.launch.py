@@ -1,9 +1,10 @@
-"""The segmentation node on one camera."""
+"""The segmentation node. It is started again if it dies, unless its settings are at fault."""
 
 from pathlib import Path
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -12,10 +13,16 @@ from launch_ros.substitutions import FindPackageShare
 # Left empty, each of these keeps the value that params_file gives it.
 OVERRIDES = {
     "query": "What to segment.",
-    "model": "auto, cpu, gpu, a YAML profile, or a checkpoint.",
+    "model": "auto, cpu, fast, gpu, a YAML profile, or a checkpoint.",
     "device": "auto, cpu, cuda or cuda:N.",
     "pacing": "live or lockstep.",
 }
+INPUTS = {
+    "image": "An Image or CompressedImage topic.",
+    "depth": "Depth that is aligned with it, raw or compressedDepth.",
+    "camera_info": "The colour camera's CameraInfo.",
+}
+BAD_SET_UP = 2
 
 
 def overrides(context: LaunchContext) -> dict[str, ParameterValue]:
@@ -24,6 +31,10 @@ def overrides(context: LaunchContext) -> dict[str, ParameterValue]:
         for name in OVERRIDES
         if context.launch_configurations[name]
     }
+
+
+def unless_it_can_recover(event: ProcessExited, context: LaunchContext) -> list[Shutdown]:
+    return [Shutdown(reason="orvos is set up wrongly")] if event.returncode == BAD_SET_UP else []
 
 
 def segment_node(context: LaunchContext) -> list[Node]:
@@ -37,8 +48,11 @@ def segment_node(context: LaunchContext) -> list[Node]:
         name="orvos",
         namespace=LaunchConfiguration("namespace"),
         parameters=[params_file, overrides(context)],
-        remappings=[("image", LaunchConfiguration("image_topic"))],
+        remappings=[(name, LaunchConfiguration(f"{name}_topic")) for name in INPUTS],
         output="screen",
+        respawn=True,
+        respawn_delay=2.0,
+        on_exit=unless_it_can_recover,
     )
     return [node]
 
@@ -47,10 +61,9 @@ def generate_launch_description() -> LaunchDescription:
     defaults = PathJoinSubstitution([FindPackageShare("orvos_ros"), "config", "orvos.yaml"])
     return LaunchDescription(
         [
-            DeclareLaunchArgument(
-                "image_topic",
-                default_value="image",
-                description="An Image or CompressedImage topic.",
+            *(
+                DeclareLaunchArgument(f"{name}_topic", default_value=name, description=text)
+                for name, text in INPUTS.items()
             ),
             DeclareLaunchArgument(
                 "namespace", default_value="", description="The node's namespace."

@@ -14,7 +14,7 @@ string REASONED="REASONED"
 string TRACKED="TRACKED"
 string CARRIED="CARRIED"
 
-# The input image's header, unchanged.
+# The input image's header, unchanged. When the camera stops or the node fails, the last one's.
 std_msgs/Header header
 
 # The query that this result was computed for.
@@ -28,7 +28,7 @@ float32 score
 
 string state
 
-# Explains STALE, UNSUPPORTED and ERROR.
+# Explains STALE, UNSUPPORTED, ERROR, and ABSENT under a lock.
 string reason
 
 # The slowest stage that saw this very frame.

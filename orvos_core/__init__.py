@@ -1,5 +1,6 @@
 """Online segmentation of whatever a sentence names. No ROS imports."""
 
+from orvos_core.depth import Depth, Intrinsics
 from orvos_core.errors import BadFrameError, OrvosError
 from orvos_core.reservoir import Reservoir
 from orvos_core.result import Instance, Result, Source, State
@@ -8,7 +9,9 @@ from orvos_core.stream import Stream
 
 __all__ = [
     "BadFrameError",
+    "Depth",
     "Instance",
+    "Intrinsics",
     "OrvosError",
     "Reservoir",
     "Result",

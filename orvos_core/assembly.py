@@ -3,7 +3,7 @@
 import hashlib
 
 from orvos_core.config.profiles import Profile
-from orvos_core.model.hub import locate
+from orvos_core.model.hub import locate, on_disk
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
 from orvos_core.reasoners.ground.budget import SMALLEST, largest_that_fits
@@ -59,5 +59,22 @@ def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> Parts:
     profile = profile.model_copy(update={"tracker": profile.tracker.model_copy(update=shared)})
     sam = Sam2(network.sam, profile.tracker)
     if runtime.compiled:
-        sam.warm_up(profile.needs_tracker)
+        sam.warm_up()
     return Parts(profile, LearnedReasoner(network, card), sam, digest.hexdigest())
+
+
+def model_names(profile: Profile) -> list[str]:
+    """All that a profile loads, once its reasoner is chosen."""
+    if profile.checkpoint:
+        from orvos_core.model.checkpoint import read_card
+
+        folder = on_disk(profile.checkpoint)
+        network = folder and read_card(folder).network
+        return [profile.checkpoint, *((network.backbone, network.sam) if network else ())]
+    select, ground = profile.select, profile.ground
+    if profile.reasoner == "ground":
+        own = [None if ground.server else ground.model]
+    else:
+        own = [select.detector, select.finder, select.matcher, select.judge]
+        own.append(select.zero_shot_detector)
+    return [profile.tracker.model, *filter(None, own)]

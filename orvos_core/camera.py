@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, TypeVar, cast
 import cv2
 import numpy as np
 
-from orvos_core.errors import BadFrameError
+from orvos_core.depth import Depth, DepthSource
+from orvos_core.errors import BadFrameError, check_size
 from orvos_core.geometry import Floats, Image, pixel_grid
 
 T = TypeVar("T")
 
-MAX_PIXELS = 40_000_000
 _THUMBNAIL_SIDE_PX = 320
 _MIN_THUMBNAIL_SIDE_PX = 48
 _FLOW_STEP_PX = 4  # The quickest DIS preset resolves no finer.
@@ -70,6 +70,9 @@ class Frame:
     """A few earlier glimpses of this shot, oldest first."""
     flow: Floats | None
     """From the previous frame to this one, on a coarse grid and in its cells; None at a cut."""
+    depth: DepthSource
+    header: Any
+    """Whatever the caller gave with the image. Results hand it back."""
 
     @property
     def rgb(self) -> Image:
@@ -112,8 +115,15 @@ class Camera:
         self._context: deque[Glimpse] = deque(maxlen=_CONTEXT_FRAMES)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
 
-    def observe(self, rgb: Image, stamp_s: float) -> Frame:
+    def observe(
+        self,
+        rgb: Image,
+        stamp_s: float,
+        depth: Depth | DepthSource | None = None,
+        header: object = None,
+    ) -> Frame:
         _check(rgb, stamp_s)
+        source = depth if callable(depth) else _fixed(depth, rgb)
         rgb = np.array(rgb, order="C")  # The caller may reuse its buffer while workers read ours.
         grey = _thumbnail(rgb)
         idle_s = self._tick()
@@ -135,7 +145,9 @@ class Camera:
         if flow is None or self._scene is None or not self._scene.is_shown_by(seen):
             self._scene = seen
         pictures, context = (seen.picture, self._scene.picture), tuple(self._context)
-        self._last = Frame(*pictures, stamp_s, index, take, shot, glimpse, context, flow)
+        self._last = Frame(
+            *pictures, stamp_s, index, take, shot, glimpse, context, flow, source, header
+        )
         if not self._context or time_s - self._context[-1].time_s >= _CONTEXT_SPACING_S:
             self._context.append(glimpse)
         return self._last
@@ -157,12 +169,23 @@ def _check(rgb: Image, stamp_s: float) -> None:
         raise BadFrameError(f"a frame must be an HxWx3 uint8 array, not {type(rgb).__name__}")
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
         raise BadFrameError(f"a frame must be an HxWx3 uint8 array, not {rgb.shape} {rgb.dtype}")
-    if rgb.shape[0] * rgb.shape[1] > MAX_PIXELS:
-        raise BadFrameError(
-            f"a {rgb.shape[1]}x{rgb.shape[0]} frame is over the limit of {MAX_PIXELS:,} pixels"
-        )
+    check_size(rgb.shape[1], rgb.shape[0])
     if not math.isfinite(stamp_s):
         raise BadFrameError(f"a stamp must be a finite number of seconds, not {stamp_s}")
+
+
+def _fixed(depth: Depth | None, rgb: Image) -> DepthSource:
+    if depth is None:
+        return lambda: None
+    if depth.metres.shape != rgb.shape[:2] or depth.metres.dtype.kind != "f":
+        raise BadFrameError(
+            f"depth must be floats in metres, of the frame's shape {rgb.shape[:2]}, "
+            f"not {depth.metres.shape} {depth.metres.dtype}"
+        )
+    if not depth.intrinsics.is_usable:
+        raise BadFrameError(f"{depth.intrinsics} must be finite, with focal lengths above 0")
+    own = Depth(depth.metres.astype(np.float32), depth.intrinsics)
+    return lambda: own
 
 
 def _thumbnail(rgb: Image) -> Image:

@@ -1,5 +1,7 @@
 """The errors that a user can act on."""
 
+MAX_PIXELS = 40_000_000
+
 
 class OrvosError(Exception):
     """Bad input or a bad set-up. The message is one line that names the cause."""
@@ -7,6 +9,11 @@ class OrvosError(Exception):
 
 class BadFrameError(OrvosError, ValueError):
     """One image cannot be used. The next one may be fine."""
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise BadFrameError(f"a {width}x{height} frame is over the limit of {MAX_PIXELS:,} pixels")
 
 
 def first_line(error: BaseException) -> str:

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 
+from orvos_core.depth import Surface, Vector
 from orvos_core.geometry import Box, Mask
 
 
@@ -42,6 +44,16 @@ class Instance:
     id: int
     score: float
     mask: Mask
+    surface: Surface | None = None
+    """With depth, and from the frame that the tracker last processed."""
+
+    @property
+    def position(self) -> Vector | None:
+        return self.surface.position if self.surface else None
+
+    @property
+    def extent(self) -> Vector | None:
+        return self.surface.extent if self.surface else None
 
     @cached_property
     def box(self) -> Box:
@@ -76,6 +88,10 @@ class Result:
     """Seconds since the frame that the reasoner last answered for."""
     tracked_age: float = math.inf
     """Seconds since the frame that the tracker last processed."""
+    header: Any = None
+    """As it was given to the camera."""
+    basis: "Result | None" = None
+    """Where a mask is carried: the result for the earlier frame that it was tracked on."""
 
     def __post_init__(self) -> None:
         if self.present != bool(self.instances):

@@ -7,11 +7,15 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+from weakref import ref
+
+from orvos_core.camera import Frame
 
 T = TypeVar("T")
 
 _TRACKER_NICENESS = 5
 _REASONER_NICENESS = 10
+_REMEMBERED_PICKS = 16
 
 
 class Workers:
@@ -33,7 +37,8 @@ class Workers:
         self._reasoner = ThreadPoolExecutor(
             1, "orvos-reasoner", _settle, (reasoner, _REASONER_NICENESS)
         )
-        self._turns = _Turns(1 if limit == 1 else 2)
+        self._turns = Turns(1 if limit == 1 else 2)
+        self._picks: deque[tuple[int, ref[Frame]]] = deque(maxlen=_REMEMBERED_PICKS)
 
     def track(self, job: Callable[[], T]) -> Future[T]:
         return self._tracker.submit(self._turns.run, job)
@@ -41,13 +46,27 @@ class Workers:
     def reason(self, job: Callable[[], T]) -> Future[T]:
         return self._reasoner.submit(self._turns.run, job)
 
+    def share(self, newest: Frame, earliest: int) -> Frame:
+        """The frame for a job: one that this worker has just seen for another stream, or `newest`.
+
+        So a camera's streams share each pass of an encoder. `earliest` is the lowest index wanted.
+        """
+        me = threading.get_ident()
+        for worker, pick in reversed(self._picks.copy()):
+            if worker == me and (frame := pick()) and frame.shot is newest.shot:
+                if earliest <= frame.index <= newest.index:
+                    return frame
+                break
+        self._picks.append((me, ref(newest)))
+        return newest
+
     def give_way(self) -> None:
         """Called by a long job between its steps."""
         self._turns.leave()
         self._turns.enter()
 
 
-class _Turns:
+class Turns:
     """Lets in so many threads at a time, in the order that they came."""
 
     def __init__(self, places: int) -> None:

@@ -1,5 +1,6 @@
 """Loads the weights once and opens streams on them."""
 
+import sys
 from pathlib import Path
 
 from orvos_core.config.profiles import PACINGS, Profile, resolve_profile
@@ -26,10 +27,16 @@ class Segmenter:
         networks' outputs, for repeated trials on the same footage.
         """
         # These take seconds to import, which --help should not wait for.
-        import torch
+        try:
+            import torch
 
-        from orvos_core.assembly import assemble
-        from orvos_core.model.runtime import Runtime
+            from orvos_core.assembly import assemble
+            from orvos_core.model.runtime import Runtime
+        except ImportError as error:
+            raise OrvosError(
+                f"{sys.executable} cannot import {error.name or error}; activate the environment "
+                "that orvos was installed in with pip, and run `orvos doctor`"
+            ) from error
 
         profile = resolve_profile(model, device, torch.cuda.is_available())
         if profile.threads:

@@ -6,16 +6,19 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from orvos_core.camera import Camera, Frame
 from orvos_core.config.profiles import Profile
 from orvos_core.config.queries import clean_query
+from orvos_core.depth import Depth
 from orvos_core.errors import first_line
 from orvos_core.geometry import Image
+from orvos_core.pulse import Pulse
 from orvos_core.reasoners import Answer, Reasoner
 from orvos_core.result import Instance, Result, Source, State
+from orvos_core.tracking.lock import Lock
 from orvos_core.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -34,6 +37,7 @@ class Parts:
     sam: "Sam2"
     weights: str = ""
     """A checkpoint's digest."""
+    pulse: Pulse = field(default_factory=Pulse)
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,8 @@ class Stream(ABC):
         self._take: object = None
         self._shot: object = None
         self._closing = threading.Event()
+        self._lock: Lock | None = None
+        self._frame: Frame | None = None
 
     @property
     def query(self) -> str:
@@ -75,11 +81,26 @@ class Stream(ABC):
         """Ask something else. Empty text clears the query; the same text changes nothing."""
         query = clean_query(query)
         if query != self._query:
-            self._query = query
+            self._query, self._lock = query, None
+            self._forget()
+
+    def lock(self, instance: Instance) -> None:
+        """Follow one instance of the last result alone, until `unlock` or a new query.
+
+        The reasoner is no longer asked. Once the instance is lost, every result is `ABSENT`.
+        """
+        self._lock = Lock(instance, self._frame)
+
+    def unlock(self) -> None:
+        """Go back to the query, which is answered afresh."""
+        if self._lock:
+            self._lock = None
             self._forget()
 
     def reset(self) -> None:
-        """Forget all history and keep the query."""
+        """Forget all history and keep the query. A locked instance is lost."""
+        if self._lock:
+            self._lock.is_lost = True
         self._camera = self.new_camera()
         self._forget()
 
@@ -92,9 +113,9 @@ class Stream(ABC):
         """From any thread, ahead of `close`: until then, a step that waits gives up as `ERROR`."""
         self._closing.set()
 
-    def step(self, rgb: Image, stamp_s: float) -> Result:
+    def step(self, rgb: Image, stamp_s: float, depth: Depth | None = None) -> Result:
         """The result for an HxWx3 uint8 RGB image taken at `stamp_s`."""
-        return self.process(self._camera.observe(rgb, stamp_s))
+        return self.process(self._camera.observe(rgb, stamp_s, depth))
 
     def process(self, frame: Frame) -> Result:
         """`step`, for streams that share a camera's work. Give each every frame, in order."""
@@ -105,7 +126,8 @@ class Stream(ABC):
         if frame.shot is not self._shot:
             self._shot = frame.shot
             self._begin(Tracker(self._parts.sam, self._ids))
-        return self._advance(frame)
+        self._frame = frame
+        return self._advance_locked(frame, self._lock) if self._lock else self._advance(frame)
 
     def new_camera(self) -> Camera:
         """A camera that suits this pacing, to feed `process`."""
@@ -124,12 +146,22 @@ class Stream(ABC):
     @abstractmethod
     def _advance(self, frame: Frame) -> Result: ...
 
+    def _advance_locked(self, frame: Frame, lock: Lock) -> Result:
+        result = self._blank(frame, State.ABSENT) if lock.is_lost else self._advance(frame)
+        lock.is_lost |= result.state is State.ERROR
+        if lock.admit(frame, result.instances) or result.state in (State.ERROR, State.STALE):
+            return result
+        how = "lost" if lock.is_lost else "out of sight"
+        return self._blank(frame, State.ABSENT, f"the locked instance {lock.id} is {how}")
+
     def _forget(self) -> None:
-        self._take = self._shot = self._state = None
+        self._take = self._shot = self._state = self._frame = None
         self._begin(Tracker(self._parts.sam, self._ids))
 
     def _blank(self, frame: Frame, state: State, reason: str = "") -> Result:
-        return Result(self._query, frame.stamp_s, frame.shape, state, reason=reason)
+        return Result(
+            self._query, frame.stamp_s, frame.shape, state, reason=reason, header=frame.header
+        )
 
     def _result(
         self, frame: Frame, evidence: Evidence | None, instances: tuple[Instance, ...]
@@ -138,9 +170,11 @@ class Stream(ABC):
             return self._blank(frame, State.SEARCHING)
         reasoned_age = frame.time_s - evidence.reasoned_s
         tracked_age = frame.time_s - evidence.tracked_s
+        if self._lock:
+            instances = tuple(one for one in instances if one.id == self._lock.id)
         if reason := evidence.answer.unsupported:
             state = State.UNSUPPORTED
-        elif reason := self._staleness(reasoned_age, tracked_age):
+        elif reason := self._staleness(0 if self._lock else reasoned_age, tracked_age):
             state = State.STALE
         else:
             state = State.PRESENT if instances else State.ABSENT
@@ -158,6 +192,7 @@ class Stream(ABC):
             reason,
             reasoned_age,
             tracked_age,
+            frame.header,
         )
 
     def _staleness(self, reasoned_age: float, tracked_age: float) -> str:
@@ -181,25 +216,31 @@ class LockstepStream(Stream):
         self._tracker, self._evidence = tracker, None
 
     def _advance(self, frame: Frame) -> Result:
-        last = self._evidence
         try:
-            lost = False
-            if self._parts.profile.needs_tracker:
-                lost = self._tracker.step(frame)
-                self.counts.tracked += 1
-            if last is None or lost or last.answer.undecided or self._is_due(frame, last):
-                answer = self._parts.reasoner.decide(frame, self._state, self._give_up_if_closing)
-                self.counts.reasoned += 1
-                self._tracker.adopt(answer.referents, frame, frame)
-                self._evidence = Evidence(answer, frame.time_s, frame.time_s)
-            else:
-                self._evidence = Evidence(last.answer, last.reasoned_s, frame.time_s)
+            with self._parts.pulse.watching():
+                self._evidence = self._work(frame, self._evidence)
         except Exception as error:
             self._shot = None
             return self._blank(frame, State.ERROR, describe_failure(error))
-        return self._result(frame, self._evidence, self._tracker.instances)
+        return self._result(frame, self._evidence, self._tracker.instances(frame))
 
-    def _give_up_if_closing(self) -> None:
+    def _work(self, frame: Frame, last: Evidence | None) -> Evidence | None:
+        lost = False
+        if self._lock:
+            self._tracker.keep_only(self._lock.id)
+        if self._lock or self._parts.profile.needs_tracker:
+            lost = self._tracker.step(frame)
+            self.counts.tracked += 1
+        is_due = last is None or lost or last.answer.undecided or self._is_due(frame, last)
+        if self._lock or not is_due:
+            return last and Evidence(last.answer, last.reasoned_s, frame.time_s)
+        answer = self._parts.reasoner.decide(frame, self._state, self._between_steps)
+        self.counts.reasoned += 1
+        self._tracker.adopt(answer.referents, frame, frame)
+        return Evidence(answer, frame.time_s, frame.time_s)
+
+    def _between_steps(self) -> None:
+        self._parts.pulse.beat()
         if self._closing.is_set():
             raise CancelledError
 

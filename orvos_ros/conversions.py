@@ -1,25 +1,34 @@
 """Between ROS messages and the core's types."""
 
 from array import array
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from geometry_msgs.msg import Point
-from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
+from geometry_msgs.msg import Point, Pose, PoseStamped, Vector3
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import Header
 
 import orvos_core
 from orvos_core import geometry
+from orvos_core.depth import Surface, Vector
+from orvos_core.media.depth_messages import decode_compressed_depth, decode_raw_depth
 from orvos_core.media.messages import decode_compressed, decode_raw
 from orvos_ros.msg import Instance, Target
 
 ImageMessage: TypeAlias = Image | CompressedImage
+IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
 
 def to_rgb(message: ImageMessage, encoding: str = "") -> geometry.Image:
     if isinstance(message, CompressedImage):
         return decode_compressed(message)
     return decode_raw(message, encoding)
+
+
+def to_metres(message: ImageMessage) -> geometry.Floats:
+    if isinstance(message, CompressedImage):
+        return decode_compressed_depth(message)
+    return decode_raw_depth(message)
 
 
 def stamp_seconds(header: Header) -> float:
@@ -39,13 +48,13 @@ def image_message(pixels: geometry.Image, header: Header) -> Image:
     )
 
 
-def mask_message(result: orvos_core.Result, header: Header) -> Image:
-    return image_message(result.mask.view(np.uint8) * np.uint8(255), header)
+def mask_message(result: orvos_core.Result) -> Image:
+    return image_message(result.mask.view(np.uint8) * np.uint8(255), result.header)
 
 
-def target_message(result: orvos_core.Result, header: Header) -> Target:
+def target_message(result: orvos_core.Result) -> Target:
     return Target(
-        header=header,
+        header=result.header,
         query=result.query,
         present=result.present,
         score=result.score,
@@ -60,10 +69,43 @@ def target_message(result: orvos_core.Result, header: Header) -> Target:
 
 def _instance_message(instance: orvos_core.Instance) -> Instance:
     x0, y0, x1, y1 = map(int, instance.box)
-    return Instance(
+    message = Instance(
         id=instance.id,
         score=instance.score,
         box=RegionOfInterest(x_offset=x0, y_offset=y0, width=x1 - x0, height=y1 - y0),
         centroid=Point(x=instance.centroid[0], y=instance.centroid[1]),
         area=instance.area,
     )
+    if surface := instance.surface:
+        message.has_position = True
+        message.position, message.extent = (
+            _xyz(Point, surface.position),
+            _xyz(Vector3, surface.extent),
+        )
+    return message
+
+
+def pose_message(surface: Surface, header: Header) -> PoseStamped:
+    """With the optical frame's own orientation."""
+    return PoseStamped(header=header, pose=Pose(position=_xyz(Point, surface.position)))
+
+
+def cloud_message(surface: Surface, header: Header) -> PointCloud2:
+    points = surface.points.astype("<f4")
+    return PointCloud2(
+        header=header,
+        height=1,
+        width=len(points),
+        fields=[
+            PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1)
+            for i, name in enumerate("xyz")
+        ],
+        point_step=12,
+        row_step=points.nbytes,
+        data=array("B", points.tobytes()),
+        is_dense=True,
+    )
+
+
+def _xyz(kind: Any, values: Vector) -> Any:
+    return kind(**dict(zip("xyz", values, strict=True)))

@@ -1,15 +1,16 @@
-"""The node's health, on /diagnostics."""
+"""The node's health, on /diagnostics: a status for each camera and query."""
 
 import time
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from orvos_core import State
-from orvos_ros.image_input import ImageInput
-from orvos_ros.pipeline import Pipeline
+from orvos_core import Result, State
+from orvos_ros.camera_feed import CameraFeed
+from orvos_ros.names import topic
+from orvos_ros.subscription import steady_timer
 
 _PERIOD_S = 1.0
 _RATES = {
@@ -21,64 +22,62 @@ _RATES = {
 
 
 class Diagnostics:
-    def __init__(
-        self, node: Node, pipeline: Pipeline, images: ImageInput, facts: Mapping[str, str]
-    ) -> None:
+    def __init__(self, node: Node, feeds: Iterable[CameraFeed], facts: Mapping[str, str]) -> None:
         self._node = node
-        self._pipeline = pipeline
-        self._images = images
+        self._streams = [(feed, name) for feed in feeds for name in feed.lanes]
         self._facts = facts
-        self._before, self._before_s = self._totals(), time.monotonic()
+        self.failure = ""
+        """Why the node is about to exit."""
+        self._before = {stream: _totals(*stream) for stream in self._streams}
+        self._before_s = time.monotonic()
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._timer = node.create_timer(
-            _PERIOD_S, self._publish, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        self._timer = steady_timer(node, _PERIOD_S, self.publish)
 
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
         self._node.destroy_publisher(self._publisher)
 
-    def _totals(self) -> dict[str, int]:
-        return vars(self._pipeline.traffic) | vars(self._pipeline.stream.counts)
+    def publish(self) -> None:
+        before_s, self._before_s = self._before_s, time.monotonic()
+        period_s = self._before_s - before_s
+        report = DiagnosticArray(status=[self._status(*s, period_s) for s in self._streams])
+        report.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(report)
 
-    def _publish(self) -> None:
-        if not self._pipeline.alive:
-            raise RuntimeError("the image thread has died; its traceback is above")
-        totals, now_s = self._totals(), time.monotonic()
-        new = {name: total - self._before[name] for name, total in totals.items()}
-        values = {
-            rate: f"{new[name] / (now_s - self._before_s):.2f}" for name, rate in _RATES.items()
-        }
-        self._before, self._before_s = totals, now_s
-        values |= {f"{name}_frames": str(total) for name, total in totals.items()}
-        if result := self._pipeline.latest:
+    def _status(self, feed: CameraFeed, name: str, period_s: float) -> DiagnosticStatus:
+        totals = _totals(feed, name)
+        new, self._before[feed, name] = totals - self._before[feed, name], totals
+        values = {rate: f"{new[count] / period_s:.2f}" for count, rate in _RATES.items()}
+        values |= {f"{count}_frames": str(total) for count, total in totals.items()}
+        if result := feed.outputs[name].latest:
             values |= {
                 "state": result.state.value,
                 "reasoned_age_s": f"{result.reasoned_age:.2f}",
                 "tracked_age_s": f"{result.tracked_age:.2f}",
             }
-        level, message = self._health(new)
-        status = DiagnosticStatus(
+        level, message = self._health(feed, result, new)
+        return DiagnosticStatus(
             level=level,
-            name=self._node.get_fully_qualified_name(),
+            name=topic(self._node.get_fully_qualified_name(), feed.name, name),
             message=message,
-            hardware_id=self._images.topic,
-            values=[
-                KeyValue(key=key, value=value) for key, value in {**values, **self._facts}.items()
-            ],
+            hardware_id=feed.images.topic,
+            values=[KeyValue(key=k, value=v) for k, v in {**values, **self._facts}.items()],
         )
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(report)
 
-    def _health(self, new: Mapping[str, int]) -> tuple[bytes, str]:
-        result = self._pipeline.latest
-        if result and result.state is State.ERROR:
-            return DiagnosticStatus.ERROR, result.reason
+    def _health(
+        self, feed: CameraFeed, result: Result | None, new: Mapping[str, int]
+    ) -> tuple[bytes, str]:
+        if error := self.failure or (result and result.state is State.ERROR and result.reason):
+            return DiagnosticStatus.ERROR, error
         warning = (
-            self._images.complaint()
+            feed.images.complaint()
+            or feed.depth.complaint
             or (result.reason if result else "")
             or ("bad images are being skipped" if new["bad"] else "")
             or ("images are being dropped" if new["dropped"] else "")
         )
         return (DiagnosticStatus.WARN, warning) if warning else (DiagnosticStatus.OK, "running")
+
+
+def _totals(feed: CameraFeed, name: str) -> Counter[str]:
+    return Counter(vars(feed.pipeline.traffic) | vars(feed.lanes[name].stream.counts))

@@ -1,32 +1,59 @@
 """The topics that carry a stream's results."""
 
+from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Bool, Header
 
-from orvos_core import Result, geometry
+from orvos_core import Result, State, geometry
+from orvos_core.depth import Surface
 from orvos_core.media.overlay import draw
-from orvos_ros.conversions import image_message, mask_message, target_message
+from orvos_ros.conversions import (
+    cloud_message,
+    image_message,
+    mask_message,
+    pose_message,
+    target_message,
+)
 from orvos_ros.msg import Target
 
 _DEPTH = 10
 
 
 class Outputs:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, prefix: str) -> None:
         self._node = node
-        self._mask = node.create_publisher(Image, "~/mask", _DEPTH)
-        self._present = node.create_publisher(Bool, "~/present", _DEPTH)
-        self._target = node.create_publisher(Target, "~/target", _DEPTH)
-        self._overlay = node.create_publisher(Image, "~/overlay", 1)
-        self._reason_for: tuple[str, str] | None = None
+        self._mask = node.create_publisher(Image, f"{prefix}/mask", _DEPTH)
+        self._present = node.create_publisher(Bool, f"{prefix}/present", _DEPTH)
+        self._target = node.create_publisher(Target, f"{prefix}/target", _DEPTH)
+        self._overlay = node.create_publisher(Image, f"{prefix}/overlay", 1)
+        self._pose = node.create_publisher(PoseStamped, f"{prefix}/pose", _DEPTH)
+        self._cloud = node.create_publisher(PointCloud2, f"{prefix}/cloud", 1)
+        self.latest: Result | None = None
+        self._located: Surface | None = None
 
-    def publish(self, result: Result, header: Header, rgb: geometry.Image) -> None:
-        self._mask.publish(mask_message(result, header))
-        self._present.publish(Bool(data=result.present))
-        self._target.publish(target_message(result, header))
+    def publish(self, result: Result, rgb: geometry.Image) -> None:
+        self._mask.publish(mask_message(result))
+        self._announce(result)
+        surface = result.instances[0].surface if result.present else None
+        if surface and surface is not self._located:
+            self._located, header = surface, (result.basis or result).header
+            self._pose.publish(pose_message(surface, header))
+            if self._cloud.get_subscription_count():
+                self._cloud.publish(cloud_message(surface, header))
         if self._overlay.get_subscription_count():
-            self._overlay.publish(image_message(draw(rgb, [result]), header))
-        if result.reason and self._reason_for != (result.query, result.state):
+            self._overlay.publish(image_message(draw(rgb, [result]), result.header))
+
+    def withdraw(self, query: str, state: State, reason: str) -> None:
+        """Say, with no frame and so no mask, that the last result no longer holds."""
+        header = self.latest.header if self.latest else Header()
+        self._announce(Result(query, 0, (0, 0), state, reason=reason, header=header))
+
+    def _announce(self, result: Result) -> None:
+        self._present.publish(Bool(data=result.present))
+        self._target.publish(target_message(result))
+        last, self.latest = self.latest, result
+        if result.reason and not (
+            last and (last.query, last.state) == (result.query, result.state)
+        ):
             self._node.get_logger().warning(f"{result.state} for {result.query!r}: {result.reason}")
-        self._reason_for = result.query, result.state

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
@@ -13,6 +13,7 @@ from orvos_core.config.profiles import DEVICE_PATTERN
 from orvos_core.config.queries import clean_query
 from orvos_core.errors import OrvosError
 from orvos_core.media.messages import ENCODINGS
+from orvos_ros.names import parts, query_parameter
 
 ParametersT = TypeVar("ParametersT", bound=BaseModel)
 
@@ -23,8 +24,24 @@ def _known_encoding(encoding: str) -> str:
     return encoding
 
 
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("a name is given twice")
+    return names
+
+
+_Names = Annotated[
+    list[Annotated[str, Field(pattern=r"^[A-Za-z]([A-Za-z0-9]|_[A-Za-z0-9])*$")]],
+    Field(max_length=16),
+    BeforeValidator(lambda names: [] if names is None else names),  # As ROS reads an empty list.
+    AfterValidator(_distinct),
+]
+_AT_START = {"cameras", "queries"}
+_AT_ANY_TIME = {"query", "encoding", "camera_timeout_s", "hang_timeout_s", "depth_tolerance_s"}
+
+
 class SegmentParameters(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     query: Annotated[str, AfterValidator(clean_query)] = Field(
         default="", description="What to segment. Empty means nothing. Can change at any time."
@@ -52,6 +69,17 @@ class SegmentParameters(BaseModel):
     encoding: Annotated[str, AfterValidator(_known_encoding)] = Field(
         default="", description="Replaces the label of raw images, for a driver that gets it wrong."
     )
+    cameras: _Names = Field(default=[], description="Names for several cameras.")
+    queries: _Names = Field(default=[], description="Names for several queries.")
+    camera_timeout_s: float = Field(
+        default=2.0, gt=0, description="With no good image for this long, present goes false."
+    )
+    hang_timeout_s: float = Field(
+        default=60.0, gt=0, description="A pass of a model that takes this long ends the node."
+    )
+    depth_tolerance_s: float = Field(
+        default=0.04, ge=0, description="How far a depth image's stamp may be from its image's."
+    )
     autostart: bool = Field(default=True, description="Configure and activate on start-up.")
 
 
@@ -69,14 +97,46 @@ def declare(node: Node, schema: type[ParametersT]) -> ParametersT:
     """Declare every field of `schema` on `node`, and return the values it was started with."""
     values = {}
     for name, field in schema.model_fields.items():
-        descriptor = ParameterDescriptor(description=field.description)
-        try:
-            values[name] = node.declare_parameter(name, field.default, descriptor).value
-        except InvalidParameterTypeException as error:
-            raise OrvosError(
-                f"parameter {name} must be a {type(field.default).__name__}"
-            ) from error
+        values[name] = _declare(node, name, field.default, field.description or "")
     return validate(schema, values)
+
+
+def declare_queries(node: Node, settings: SegmentParameters) -> None:
+    """A parameter for each of several named queries."""
+    _check_one_query(settings)
+    for name in filter(None, parts(settings.queries)):
+        _declare(node, query_parameter(name), "", "What to segment. Can change at any time.")
+
+
+def changed(
+    settings: SegmentParameters, values: Mapping[str, Any], is_configured: bool
+) -> SegmentParameters:
+    """With these values, if they may be set now."""
+    before = settings.model_dump()
+    after = validate(SegmentParameters, before | {n: v for n, v in values.items() if n in before})
+    names = {name for name, value in after.model_dump().items() if value != before[name]}
+    if fixed := ", ".join(sorted(names & _AT_START)):
+        raise OrvosError(f"{fixed} cannot change: the node's topics were made for it at start-up")
+    if is_configured and (fixed := ", ".join(sorted(names - _AT_ANY_TIME))):
+        raise OrvosError(f"{fixed} can change only while the node is unconfigured")
+    _check_one_query(after)
+    return after
+
+
+def _check_one_query(settings: SegmentParameters) -> None:
+    if settings.query and len(settings.queries) > 1:
+        named = " or ".join(map(query_parameter, settings.queries))
+        raise OrvosError(f"parameter query is not used with several queries; set {named}")
+
+
+def _declare(node: Node, name: str, default: object, description: str) -> Any:
+    # To ROS, 2 is not a float and [] is a list of bytes, so only the schema checks those.
+    is_loose = isinstance(default, float | list)
+    descriptor = ParameterDescriptor(description=description, dynamic_typing=is_loose)
+    try:
+        return node.declare_parameter(name, None if default == [] else default, descriptor).value
+    except InvalidParameterTypeException as error:
+        raise OrvosError(f"parameter {name} must be a {type(default).__name__}") from error
 
 
 def validate(schema: type[ParametersT], values: Mapping[str, Any]) -> ParametersT:

@@ -1,18 +1,21 @@
-"""The thread that takes image messages through a stream, so that the executor never waits."""
+"""The thread that takes one camera's images through its streams, so the executor never waits."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
-
-from std_msgs.msg import Header
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from orvos_core import BadFrameError, Result, Stream
+from orvos_core.camera import Camera, Frame
 from orvos_core.geometry import Image
+from orvos_core.scheduling import Turns
 from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb
+from orvos_ros.depth_input import DepthInput, Pairing
 
 _LOG_PERIOD_S = 5.0
+_LATE_S = 0.033
 
 
 @dataclass
@@ -21,41 +24,79 @@ class Traffic:
 
     received: int = 0
     published: int = 0
+    late: int = 0
+    """Published more than 33 ms after they came."""
     dropped: int = 0
     bad: int = 0
 
 
+@dataclass(eq=False)
+class Lane:
+    """One stream on a camera. A query or an order applies from its next output."""
+
+    stream: Stream
+    query: str
+    deliver: Callable[[Result, Image], None]
+    orders: list[Callable[[Stream], None]] = field(default_factory=list)
+    after: int = 0
+    """It skips this many of the camera's first messages."""
+    is_over: bool = False
+
+
+class _Item(NamedTuple):
+    number: int
+    came_at: float
+    message: ImageMessage
+    pairing: Pairing
+
+
 class Pipeline:
-    """Only its own thread touches the stream. A query or a reset applies from the next output."""
+    """Only its own thread touches the streams. Hold `guard` to change a lane."""
 
     def __init__(
         self,
-        stream: Stream,
+        camera: Camera,
+        depth: DepthInput,
         queue_size: int,
-        encoding: str,
-        publish: Callable[[Result, Header, Image], None],
+        encoding: Callable[[], str],
+        turns: Turns,
         logger: Any,
     ) -> None:
-        self.stream = stream
         self.traffic = Traffic()
-        self.latest: Result | None = None
-        self._encoding = encoding
-        self._publish = publish
+        self.guard = threading.Condition()
+        self._camera, self._depth, self._encoding = camera, depth, encoding
+        self._turns = turns
         self._logger = logger
-        self._changed = threading.Condition()
-        self._queue: deque[ImageMessage] = deque(maxlen=queue_size)
-        self._query = stream.query
-        self._wants_reset = True
-        self._closed = False
-        self._thread = threading.Thread(target=self._run, name="orvos-pipeline")
+        self._lanes: list[Lane] = []
+        self._queue: deque[_Item] = deque(maxlen=queue_size)
+        self._served_at = time.monotonic()
+        self._is_serving = self._closed = False
+        self._thread = threading.Thread(target=self._run, name="orvos-pipeline", daemon=True)
         self._thread.start()
 
     @property
     def alive(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def idle_s(self) -> float:
+        """Since it finished with the last good frame."""
+        return 0 if self._is_serving else time.monotonic() - self._served_at
+
+    def add(self, lane: Lane) -> None:
+        with self.guard:
+            lane.after = self.traffic.received
+            self._lanes.append(lane)
+
+    def remove(self, lane: Lane) -> None:
+        """Nothing more is delivered to it, and its stream is closed."""
+        with self.guard:
+            lane.is_over = True
+            lane.stream.interrupt()
+            self.guard.notify()
+
     def put(self, message: ImageMessage) -> None:
-        with self._changed:
+        with self.guard:
             self.traffic.received += 1
             if len(self._queue) == self._queue.maxlen:
                 self.traffic.dropped += 1
@@ -63,30 +104,26 @@ class Pipeline:
                     f"images come too fast to process: {self.traffic.dropped} dropped so far",
                     throttle_duration_sec=_LOG_PERIOD_S,
                 )
-            self._queue.append(message)
-            self._changed.notify()
+            pairing = self._depth.pair(message.header)
+            self._queue.append(_Item(self.traffic.received, time.monotonic(), message, pairing))
+            self.guard.notify()
 
-    def set_query(self, query: str) -> None:
-        with self._changed:
-            self._query = query
-
-    def reset(self) -> None:
-        with self._changed:
-            self._wants_reset = True
+    def stop(self) -> None:
+        """Nothing more is delivered, and the frame under way is cut short."""
+        with self.guard:
+            self._closed = True
+            self.guard.notify()
+            for lane in self._lanes:
+                self.remove(lane)
 
     def close(self) -> None:
-        """Cuts short the frame under way, and waits for it."""
-        with self._changed:
-            self._closed = True
-            self._changed.notify()
-        self.stream.interrupt()
+        self.stop()
         self._thread.join()
-        self.stream.close()
 
     def _run(self) -> None:
-        while (message := self._take()) is not None:
+        while (item := self._take()) is not None:
             try:
-                self._process(to_rgb(message, self._encoding), message.header)
+                self._serve(item)
             except BadFrameError as error:
                 self.traffic.bad += 1
                 self._logger.warning(
@@ -94,23 +131,37 @@ class Pipeline:
                     throttle_duration_sec=_LOG_PERIOD_S,
                 )
 
-    def _take(self) -> ImageMessage | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._queue or self._closed)
-            return None if self._closed else self._queue.popleft()
+    def _take(self) -> _Item | None:
+        with self.guard:
+            while True:
+                for lane in [lane for lane in self._lanes if lane.is_over]:
+                    self._lanes.remove(lane)
+                    lane.stream.close()
+                if self._closed or self._queue:
+                    return None if self._closed else self._queue.popleft()
+                self.guard.wait()
 
-    def _process(self, rgb: Image, header: Header) -> None:
-        """A result that a new query or a reset overtook is computed again, not published."""
-        while not self._closed:
-            with self._changed:
-                self.stream.set_query(self._query)
-                if self._wants_reset:
-                    self.stream.reset()
-                    self._wants_reset = False
-            result = self.stream.step(rgb, stamp_seconds(header))
-            with self._changed:
-                if result.query == self._query and not self._wants_reset and not self._closed:
-                    self._publish(result, header, rgb)
-                    self.traffic.published += 1
-                    self.latest = result
+    def _serve(self, item: _Item) -> None:
+        rgb, header = to_rgb(item.message, self._encoding()), item.message.header
+        depth = self._depth.source(item.pairing, rgb.shape)
+        frame = self._camera.observe(rgb, stamp_seconds(header), depth, header)
+        self._is_serving = True
+        for lane in self._lanes.copy():
+            if item.number > lane.after:
+                self._process(lane, frame)
+        self._served_at, self._is_serving = time.monotonic(), False
+        self.traffic.published += 1
+        self.traffic.late += self._served_at - item.came_at > _LATE_S
+
+    def _process(self, lane: Lane, frame: Frame) -> None:
+        """A result that a new query or an order overtook is computed again, not delivered."""
+        while not lane.is_over:
+            with self.guard:
+                lane.stream.set_query(lane.query)
+                while lane.orders:
+                    lane.orders.pop(0)(lane.stream)
+            result = self._turns.run(lambda: lane.stream.process(frame))
+            with self.guard:
+                if result.query == lane.query and not lane.orders and not lane.is_over:
+                    lane.deliver(result, frame.rgb)
                     return

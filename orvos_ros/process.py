@@ -1,6 +1,8 @@
 """Running one node as a process."""
 
+import os
 import signal
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +14,8 @@ from orvos_core import OrvosError
 
 # Python runs signal handlers only between waits.
 _WAIT_S = 0.2
+_CLEAN_UP_S = 3.0
+_LAST_WORDS_S = 1.0
 
 
 def run(make_node: Callable[[], Any]) -> int:
@@ -34,13 +38,29 @@ def run(make_node: Callable[[], Any]) -> int:
     except OrvosError as error:
         get_logger("orvos").error(str(error))
         return 2
+    except Exception:
+        _exit_after(_CLEAN_UP_S, 1)
+        raise
     finally:
         if node:
             node.destroy_node()
         rclpy.shutdown()
 
 
+def give_up() -> None:
+    """Exit with status 1, once the last messages have had time to leave."""
+    _exit_after(_LAST_WORDS_S, 1)
+
+
+def _exit_after(seconds: float, status: int) -> None:
+    """Whatever the other threads are doing: a network's pass cannot be cut short."""
+    timer = threading.Timer(seconds, os._exit, [status])
+    timer.daemon = True
+    timer.start()
+
+
 def _interrupt(number: int, frame: object) -> None:
     # Under ros2 launch one Ctrl-C arrives twice, and the second must not break the clean-up.
     signal.signal(number, signal.SIG_IGN)
+    _exit_after(_CLEAN_UP_S, 0)
     raise KeyboardInterrupt

@@ -1,45 +1,61 @@
 """The lifecycle node. Configuring loads the models; activating starts reading images."""
 
+import gc
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from orvos_core import OrvosError, Segmenter, Stream
+from orvos_core.scheduling import Turns
+from orvos_ros import process
+from orvos_ros.camera_feed import CameraFeed
 from orvos_ros.diagnostics import Diagnostics
-from orvos_ros.image_input import ImageInput
+from orvos_ros.find import FindServer
+from orvos_ros.names import parts, topic
 from orvos_ros.outputs import Outputs
-from orvos_ros.parameters import SegmentParameters, declare, validate
-from orvos_ros.pipeline import Pipeline
-from orvos_ros.process import run
+from orvos_ros.parameters import SegmentParameters, changed, declare, declare_queries
+from orvos_ros.query_input import QueryInput
+from orvos_ros.srv import Lock
+from orvos_ros.subscription import steady_timer
 
-_LIVE_QUEUE_SIZE = 2
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_WATCH_PERIOD_S = 0.05
 
 
 class SegmentNode(LifecycleNode):
     def __init__(
-        self, load: Callable[[str, str], Segmenter] = Segmenter.load, **options: Any
+        self,
+        load: Callable[[str, str], Segmenter] = Segmenter.load,
+        **options: Any,
     ) -> None:
         super().__init__("orvos", **options)
         self._load = load
-        self._settings = declare(self, SegmentParameters)
-        self._stream: Stream | None = None
-        self._facts: dict[str, str] = {}
-        self._outputs = Outputs(self)
-        self._pipeline: Pipeline | None = None
+        self._settings = settings = declare(self, SegmentParameters)
+        declare_queries(self, settings)
+        self._segmenter: Segmenter | None = None
+        self._streams: dict[str, dict[str, Stream]] = {}
+        self._feeds: dict[str, CameraFeed] = {}
+        self._diagnostics: Diagnostics | None = None
         self._active = ExitStack()
-        self._active_query = self.create_publisher(String, "~/active_query", _LATCHED)
-        self._active_query.publish(String(data=self._settings.query))
-        self.add_on_set_parameters_callback(self._on_parameters)
-        self.create_subscription(String, "~/query", self._on_query, 10)
+        self._queries = {q: QueryInput(self, q, self._on_query) for q in parts(settings.queries)}
+        self._outputs = {
+            camera: {q: Outputs(self, topic("~", camera, q)) for q in self._queries}
+            for camera in parts(settings.cameras)
+        }
+        for camera, outputs in self._outputs.items():
+            for q in outputs:
+                self.create_service(
+                    Lock, topic("~", camera, q, "lock"), partial(self._on_lock, camera, q)
+                )
         self.create_service(Trigger, "~/reset", self._on_reset)
+        self._find = FindServer(self, self._feeds, self._open_stream)
+        self.add_on_set_parameters_callback(self._on_parameters)
+        steady_timer(self, _WATCH_PERIOD_S, self._watch)
 
     def start(self) -> bool:
         """Go active unless `autostart` is off. False if that failed; the log says why."""
@@ -50,43 +66,44 @@ class SegmentNode(LifecycleNode):
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         settings = self._settings
-        self.get_logger().info(f"loading the model {settings.model}")
+        self.get_logger().info(f"loading the model {settings.model}; a first start takes minutes")
         try:
-            segmenter = self._load(settings.model, settings.device)
+            self._segmenter = self._load(settings.model, settings.device)
         except OrvosError as error:
             self.get_logger().error(str(error))
             return TransitionCallbackReturn.FAILURE
-        self._stream = segmenter.stream(pacing=settings.pacing)
-        self._facts = {
-            "model": settings.model,
-            "reasoner": segmenter.reasoner,
-            "device": segmenter.runtime,
-            "pacing": settings.pacing,
-        }
+        self._streams = {c: {q: self._open_stream() for q in self._queries} for c in self._outputs}
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._stream = None
+        self._segmenter, self._streams = None, {}
+        gc.collect()  # The networks are full of cycles, and would otherwise stay until a later one.
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._stream
+        assert self._segmenter
         settings = self._settings
-        depth = settings.queue_size if settings.pacing == "lockstep" else _LIVE_QUEUE_SIZE
-        self._stream.set_query(settings.query)
-        pipeline = Pipeline(
-            self._stream, depth, settings.encoding, self._outputs.publish, self.get_logger()
-        )
-        self._pipeline = self._active.enter_context(closing(pipeline))
-        images = self._active.enter_context(closing(ImageInput(self, "image", depth, pipeline.put)))
-        self._active.enter_context(closing(Diagnostics(self, pipeline, images, self._facts)))
-        self.get_logger().info(
-            "active on {device}, {pacing} pacing, reasoner {reasoner}".format(**self._facts)
-        )
-        if not settings.query:
-            self.get_logger().info(
-                f"no query yet: publish one on {self.resolve_topic_name('~/query')}"
-            )
+        # In lockstep the models run on the cameras' own threads, one at a time.
+        turns = Turns(1 if settings.pacing == "lockstep" else len(self._streams))
+        for camera, streams in self._streams.items():
+            for name, stream in streams.items():
+                stream.set_query(self._queries[name].text)
+            outputs = self._outputs[camera]
+            feed = CameraFeed(self, camera, streams, outputs, lambda: self._settings, turns)
+            self._feeds[camera] = self._active.enter_context(closing(feed))
+        facts = {
+            "model": settings.model,
+            "reasoner": self._segmenter.reasoner,
+            "device": self._segmenter.runtime,
+            "pacing": settings.pacing,
+        }
+        diagnostics = Diagnostics(self, self._feeds.values(), facts)
+        self._diagnostics = self._active.enter_context(closing(diagnostics))
+        log = self.get_logger().info
+        log("active on {device}, {pacing} pacing, reasoner {reasoner}".format(**facts))
+        for query in self._queries.values():
+            if not query.text:
+                log(f"no query yet: publish one on {query.topic}")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -101,47 +118,75 @@ class SegmentNode(LifecycleNode):
 
     def destroy_node(self) -> None:
         self._stop()
+        self._find.close()
         super().destroy_node()
 
     def _stop(self) -> None:
+        self._find.fail_all("the node has stopped")
+        for feed in self._feeds.values():
+            feed.pipeline.stop()
         self._active.close()
-        self._pipeline = None
+        self._feeds.clear()
+        self._diagnostics = None
 
-    def _on_query(self, message: String) -> None:
-        if message.data != self.get_parameter("query").value:
-            outcome = self.set_parameters_atomically([Parameter("query", value=message.data)])
-            if not outcome.successful:
-                self.get_logger().error(
-                    f"query refused: {outcome.reason}", throttle_duration_sec=5.0
-                )
+    def _open_stream(self) -> Stream:
+        assert self._segmenter
+        return self._segmenter.stream(pacing=self._settings.pacing)
+
+    def _watch(self) -> None:
+        for query in self._queries.values():
+            query.watch()
+        if not (self._segmenter and self._diagnostics) or self._diagnostics.failure:
+            return
+        if self._segmenter.parts.pulse.silence_s > (limit_s := self._settings.hang_timeout_s):
+            reason = self._diagnostics.failure = f"a model has hung for {limit_s:g} s"
+            self.get_logger().fatal(f"{reason}; exiting")
+            self._find.fail_all(reason)
+            for feed in self._feeds.values():
+                feed.fail(reason)
+            self._diagnostics.publish()
+            process.give_up()
+            return
+        for feed in self._feeds.values():
+            feed.watch()
+        self._find.watch()
+
+    def _on_query(self, name: str, text: str) -> None:
+        for feed in self._feeds.values():
+            feed.set_query(name, text)
 
     def _on_parameters(self, parameters: Sequence[Parameter]) -> SetParametersResult:
-        before = self._settings.model_dump()
-        changes = {
-            p.name: p.value for p in parameters if p.name in before and p.value != before[p.name]
-        }
+        values = {parameter.name: parameter.value for parameter in parameters}
         try:
-            settings = validate(SegmentParameters, before | changes)
-            if self._stream and (fixed := changes.keys() - {"query"}):
-                raise OrvosError(
-                    f"{', '.join(sorted(fixed))} can change only while the node is unconfigured"
-                )
+            settings = changed(self._settings, values, is_configured=bool(self._segmenter))
+            queries = [
+                (query, query.check(values[query.parameter]))
+                for query in self._queries.values()
+                if query.parameter in values
+            ]
         except OrvosError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._settings = settings
-        if settings.query != before["query"]:
-            if self._pipeline:
-                self._pipeline.set_query(settings.query)
-            self._active_query.publish(String(data=settings.query))
-            self.get_logger().info(f"query: {settings.query!r}")
+        for query, text in queries:
+            query.change(text)
         return SetParametersResult(successful=True)
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        if self._pipeline:
-            self._pipeline.reset()
+        for feed in self._feeds.values():
+            feed.reset()
         response.success, response.message = True, "history forgotten"
+        return response
+
+    def _on_lock(self, camera: str, name: str, request: Any, response: Any) -> Any:
+        try:
+            if camera not in self._feeds:
+                raise OrvosError("the node is not active")
+            self._feeds[camera].lock(name, request.id)
+            response.success, response.message = True, "locked" if request.id else "unlocked"
+        except OrvosError as error:
+            response.message = str(error)
         return response
 
 
 def main() -> int:
-    return run(SegmentNode)
+    return process.run(SegmentNode)

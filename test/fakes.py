@@ -1,5 +1,6 @@
 """Stand-ins for the networks, to force timing and faults. They see pure colours as objects."""
 
+import math
 import threading
 import time
 from types import SimpleNamespace
@@ -45,11 +46,14 @@ class Gate:
         self.open.set()
         self.delay_s = 0
         self.error = None
+        self.then_close = False
         self.stamps = []
 
     def enter(self, frame):
         self.stamps.append(frame.stamp_s)
         assert self.open.wait(30)
+        if self.then_close:
+            self.open.clear()
         time.sleep(self.delay_s)
         if self.error:
             raise self.error
@@ -90,3 +94,42 @@ class ColourSam(Gate):
 
 def colour_segmenter(**profile):
     return Segmenter(Parts(Profile(**profile), ColourReasoner(), ColourSam()), "fake")
+
+
+def blobs(rgb):
+    """The red objects, from left to right."""
+    count, labels = cv2.connectedComponents(mask_of(rgb, "red").view(np.uint8))
+    return sorted((labels == n for n in range(1, count)), key=lambda mask: Box.around(mask).x0)
+
+
+class JacketReasoner(ColourReasoner):
+    def decide(self, frame, state, interrupt):
+        self.enter(frame)
+        reds, has_green = blobs(frame.rgb), mask_of(frame.rgb, "green").any()
+        named = {"all": reds, "the leftmost": reds[:1], "beside green": reds * int(has_green)}
+        if state.query not in named:
+            return Answer(unsupported="not known")
+        return Answer(tuple(Referent(Box.around(mask), 0.9) for mask in named[state.query]))
+
+
+class JacketSam(Gate):
+    """As SAM 2 does, it takes the nearest thing that looks right."""
+
+    def start(self, frame, box, mask=None):
+        memory = SimpleNamespace(centre=box.centre)
+        return self.follow(frame, memory), memory
+
+    def follow(self, frame, memory):
+        nearest = min(
+            blobs(frame.rgb),
+            key=lambda mask: math.dist(Box.around(mask).centre, memory.centre),
+            default=np.zeros(frame.shape, bool),
+        )
+        return SimpleNamespace(mask=nearest)
+
+    def remember(self, frame, sighting, memory):
+        memory.centre = Box.around(sighting.mask).centre
+
+
+def jackets_segmenter():
+    return Segmenter(Parts(Profile(), JacketReasoner(), JacketSam()), "fake")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from orvos_core.cli import demo, evaluate, label, segment, train
+from orvos_core.cli import demo, doctor, evaluate, label, segment, train
 from orvos_core.errors import OrvosError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command("segment")(segment.command)
 app.command("eval")(evaluate.command)
 app.command("label")(label.command)
 app.command("train")(train.command)
+app.command("doctor")(doctor.command)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -55,12 +56,11 @@ def run(
     frames = in_real_time(footage.frames, footage.fps) if live else footage.frames
     states: list[Counter[State]] = [Counter() for _ in queries]
     reasons = [""] * len(queries)
-    for results in with_progress(
-        record(streams, frames, footage.fps, out), "Segmenting", footage.count
-    ):
-        for number, result in enumerate(results):
-            states[number][result.state] += 1
-            reasons[number] = result.reason or reasons[number]
+    with closing(record(streams, frames, footage.fps, out, footage.bag)) as recording:
+        for results in with_progress(recording, "Segmenting", footage.count):
+            for number, result in enumerate(results):
+                states[number][result.state] += 1
+                reasons[number] = result.reason or reasons[number]
     for query, counts, reason in zip(queries, states, reasons, strict=True):
         tally = ", ".join(f"{count} {state}" for state, count in counts.most_common())
         print(f"{query}: {tally}" + (f" ({reason})" if reason else ""))

@@ -62,7 +62,7 @@ class _AnswerOnce(Stream):
         except Exception as error:
             return self._blank(frame, State.ERROR, describe_failure(error))
         evidence = replace(self._decided, tracked_s=frame.time_s)
-        return self._result(frame, evidence, self._tracker.instances)
+        return self._result(frame, evidence, self._tracker.instances(frame))
 
     def _staleness(self, reasoned_age: float, tracked_age: float) -> str:
         return ""

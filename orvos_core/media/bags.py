@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rosbags.highlevel import AnyReader
@@ -34,6 +34,14 @@ def is_bag(path: Path) -> bool:
     return all(signs) if suffixes.intersection(IMAGE_SUFFIXES) else any(signs)
 
 
+class Origin(NamedTuple):
+    """What a bag says of one image, to the nanosecond."""
+
+    stamp_ns: int
+    frame_id: str
+    received_ns: int
+
+
 class BagTopic:
     """Reads the topic through once, so that a damaged bag fails before any work is done."""
 
@@ -43,6 +51,8 @@ class BagTopic:
             self._topic = _choose(reader, self._path, topic)
             stamps_ns, received_ns = self._survey(reader)
         self._stamped = any(stamps_ns) if len(stamps_ns) == 1 else len(set(stamps_ns)) > 1
+        self.origin = Origin(0, "", 0)
+        """Of the frame that `frames` last gave."""
         self.count = len(stamps_ns)
         self.fps = _rate(stamps_ns if self._stamped else received_ns)
 
@@ -56,6 +66,7 @@ class BagTopic:
                         "%s: skipped message %d of %s: %s", self._path, number, self._topic, error
                     )
                     continue
+                self.origin = Origin(_stamp_ns(message), message.header.frame_id, received_ns)
                 yield rgb, (_stamp_ns(message) if self._stamped else received_ns) / _NS_PER_S
 
     def _survey(self, reader: AnyReader) -> tuple[list[int], list[int]]:

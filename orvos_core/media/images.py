@@ -42,5 +42,8 @@ def write_mask(path: Path, mask: Mask) -> None:
     """Write 0 and 255. The file appears whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
-    PIL.Image.fromarray(mask.astype(np.uint8) * 255).save(partial, "PNG")
-    partial.replace(path)
+    try:
+        PIL.Image.fromarray(mask.astype(np.uint8) * 255).save(partial, "PNG")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

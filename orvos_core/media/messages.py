@@ -1,12 +1,15 @@
 """ROS image messages to RGB arrays. Live and recorded messages both fit these protocols."""
 
+import io
 from typing import Any, Protocol, cast
 
 import cv2
 import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
 from rosbags.image.image import ENCODINGMAP, convert_color
 
-from orvos_core.errors import BadFrameError
+from orvos_core.errors import MAX_PIXELS, BadFrameError, check_size
 from orvos_core.geometry import Image
 
 ENCODINGS = tuple(ENCODINGMAP)
@@ -36,9 +39,23 @@ def decode_raw(message: RawMessage, encoding: str = "") -> Image:
         why = _DEPTH if encoding in ("16uc1", "32fc1") else "it is not a known colour encoding"
         raise BadFrameError(f"cannot use the encoding {message.encoding!r}: {why}")
     _, _, type_name, channels = ENCODINGMAP[encoding]
+    rows = message.height * 3 // 2 if encoding in ("nv12", "nv21") else message.height
+    pixels = unpack(message, encoding, type_name, channels, rows)
+    try:
+        return cast(Image, convert_color(pixels, encoding, "rgb8"))
+    except cv2.error as error:
+        raise BadFrameError(
+            f"{encoding} does not allow a size of {message.width}x{message.height}"
+        ) from error
+
+
+def unpack(
+    message: RawMessage, encoding: str, type_name: str, channels: int, rows: int
+) -> NDArray[Any]:
+    """Rows x width x channels in this machine's byte order, with no padding."""
     dtype = np.dtype(type_name).newbyteorder(">" if message.is_bigendian else "<")
     width, height, step = message.width, message.height, message.step
-    rows = height * 3 // 2 if encoding in ("nv12", "nv21") else height
+    check_size(width, height)
     row_bytes = width * channels * dtype.itemsize
     data = np.frombuffer(message.data, np.uint8)
     described = f"a {width}x{height} {encoding} image with step {step}"
@@ -48,13 +65,19 @@ def decode_raw(message: RawMessage, encoding: str = "") -> Image:
         )
     if len(data) < rows * step:
         raise BadFrameError(f"{described} needs {rows * step} bytes but has {len(data)}")
-
     packed = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes])
-    pixels = packed.view(dtype).astype(type_name, copy=False).reshape(rows, width, channels)
+    return packed.view(dtype).astype(type_name, copy=False).reshape(rows, width, channels)
+
+
+def decode_picture(data: NDArray[np.uint8], flags: int) -> NDArray[Any] | None:
+    """None for junk. A small file can hold a huge picture, so its size is read first."""
     try:
-        return cast(Image, convert_color(pixels, encoding, "rgb8"))
-    except cv2.error as error:
-        raise BadFrameError(f"{described} has a size that this encoding does not allow") from error
+        check_size(*PIL.Image.open(io.BytesIO(data.data)).size)
+        return cv2.imdecode(data, flags)
+    except PIL.Image.DecompressionBombError as error:
+        raise BadFrameError(f"a frame is over the limit of {MAX_PIXELS:,} pixels") from error
+    except (OSError, cv2.error):
+        return None
 
 
 def decode_compressed(message: CompressedMessage) -> Image:
@@ -62,10 +85,7 @@ def decode_compressed(message: CompressedMessage) -> Image:
         raise BadFrameError(f"cannot use the format {message.format!r}: {_DEPTH}")
     data = np.frombuffer(message.data, np.uint8)
     # The mask must line up with the sensor's pixels, so an EXIF rotation is not applied.
-    try:
-        decoded = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    except cv2.error:
-        decoded = None
+    decoded = decode_picture(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     if decoded is None:
         raise BadFrameError(
             f"{len(data)} bytes labelled {message.format!r} are not a JPEG or PNG image"

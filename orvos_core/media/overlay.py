@@ -14,6 +14,8 @@ from orvos_core.result import Result
 
 _COLOURS = ((0, 230, 120), (255, 80, 200), (255, 200, 0), (60, 170, 255), (255, 110, 50))
 _TICK = Fraction(1, 1000)
+_FRAGMENTED = {"movflags": "empty_moov+default_base_moof+frag_every_frame", "flush_packets": "1"}
+"""So that the file plays even if it is never closed."""
 
 
 def draw(rgb: Image, results: Sequence[Result]) -> Image:
@@ -42,12 +44,12 @@ class VideoWriter:
     """H.264 from time 0, at the stamps' pace. Later frames are scaled to the size of the first."""
 
     def __init__(self, path: Path, fps: float) -> None:
-        self._container = av.open(str(path.resolve()), "w")
+        self._container = av.open(str(path.resolve()), "w", options=_FRAGMENTED)
         self._stream = self._container.add_stream(
             "libx264", rate=Fraction(fps).limit_denominator(1001)
         )
         self._stream.codec_context.time_base = _TICK
-        self._stream.options = {"preset": "veryfast", "crf": "20"}
+        self._stream.options = {"preset": "veryfast", "crf": "20", "tune": "zerolatency"}
         self._playhead = Playhead(fps)
         self._tick = -1
 

@@ -31,6 +31,7 @@ class Footage:
     fps: float
     count: int | None
     """How many frames to expect, where the source says."""
+    bag: BagTopic | None = None
 
 
 class Playhead:
@@ -63,7 +64,7 @@ def open_footage(source: str, fps: float | None = None, topic: str | None = None
     path = Path(source).expanduser()
     if source and path.exists() and is_bag(path):
         bag = BagTopic(path, topic)
-        return _thinned(Footage(bag.frames(), bag.fps or _UNSTATED_FPS, bag.count), fps)
+        return _thinned(Footage(bag.frames(), bag.fps or _UNSTATED_FPS, bag.count, bag), fps)
     if source and path.is_dir():
         return _stills(_images_in(path), fps or FOLDER_FPS)
     if not path.is_file():
@@ -164,4 +165,5 @@ def _thinned(footage: Footage, fps: float | None) -> Footage:
                 taken_s, taken = stamp_s, slot
                 yield rgb, stamp_s
 
-    return Footage(frames(), fps, footage.count and math.ceil(footage.count * fps / footage.fps))
+    count = footage.count and math.ceil(footage.count * fps / footage.fps)
+    return Footage(frames(), fps, count, footage.bag)

@@ -7,21 +7,37 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 from transformers.utils import logging as transformers_logging
 
 from orvos_core.errors import OrvosError, first_line
 from orvos_core.model.runtime import Runtime
 
 _FILES = ["*.json", "*.safetensors", "merges.txt", "vocab.txt"]
+_REVISIONS = {
+    "HuggingFaceTB/SmolVLM2-256M-Video-Instruct": "9cda5c165b28c68a52e9bb542d2b89f0f6963709",
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+}
+
+
+def on_disk(name: str) -> Path | None:
+    """The folder of a local model, or of a hub model that has been downloaded."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    with suppress(LocalEntryNotFoundError, HFValidationError):
+        if any((folder := _snapshot(name, local_files_only=True)).glob("*.safetensors")):
+            return folder
+    return None
 
 
 def locate(name: str) -> Path:
-    """The folder of a local model, or of a hub model once it is downloaded."""
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder
+    """The copy on disk comes first: a robot must start with no network, and on the same weights."""
     try:
-        return Path(_snapshot(name))
+        return on_disk(name) or _snapshot(name)
     except Exception as error:
         raise OrvosError(
             f"{name} is not a folder, and cannot be downloaded: {first_line(error)}"
@@ -61,13 +77,14 @@ def _file_digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _snapshot(name: str) -> str:
-    # The copy on disk comes first: a robot must start with no network, and on the same weights.
-    with suppress(LocalEntryNotFoundError):
-        folder = str(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
-        if any(Path(folder).glob("*.safetensors")):
-            return folder
-    return str(snapshot_download(name, allow_patterns=_FILES))
+def _snapshot(name: str, local_files_only: bool = False) -> Path:
+    folder = snapshot_download(
+        name,
+        revision=_REVISIONS.get(name),
+        allow_patterns=_FILES,
+        local_files_only=local_files_only,
+    )
+    return Path(str(folder))
 
 
 @contextmanager

@@ -54,7 +54,7 @@ class Runtime:
         resized = cv2.resize(
             rgb, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
         )
-        values = torch.from_numpy(resized).to(self.device, non_blocking=True) / 255
+        values: torch.Tensor = torch.from_numpy(resized).to(self.device, non_blocking=True) / 255
         shift, scale = torch.tensor([mean, std]).to(self.device, non_blocking=True)
         values = (values - shift) / scale
         return values[None].permute(0, 3, 1, 2)

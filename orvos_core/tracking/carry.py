@@ -6,6 +6,7 @@ inside the patch then bends the outline, and the object's colours pull it back t
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import cv2
@@ -58,7 +59,7 @@ class _Patch(NamedTuple):
         return cast(Image, cv2.resize(fine, self.size, interpolation=cv2.INTER_AREA))
 
     def pixels(self, cells: NDArray[Any]) -> Floats:
-        return (cells @ self.to_frame[:2, :2].T + self.to_frame[:2, 2]).astype(np.float32)
+        return np.asarray(cells @ self.to_frame[:2, :2].T + self.to_frame[:2, 2], np.float32)
 
     def paste(self, depth: Floats, frame: Frame) -> Mask:
         mask = np.zeros(frame.shape, bool)
@@ -123,7 +124,7 @@ class Carried:
         else:  # It is too thin for the cells, or its colours have all changed.
             source, fit = self._source.mask.view(np.uint8), (patch.to_frame @ self._to_cells)[:2]
             mask = cv2.warpAffine(source, fit, source.shape[::-1], flags=cv2.INTER_NEAREST) > 0
-        self._instance = Instance(self._source.id, self._source.score, mask) if mask.any() else None
+        self._instance = replace(self._source, mask=mask) if mask.any() else None
         return self._instance
 
     def _pull(self, rgb: Image) -> Floats:

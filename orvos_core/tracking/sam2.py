@@ -54,13 +54,11 @@ class Sam2:
             get_1d_sine_pe(phases, net.hidden_dim)
         )
 
-    def warm_up(self, tracking: bool = True) -> None:
-        """Compile the graphs, or the encoder's alone, so that no real frame waits for that."""
+    def warm_up(self) -> None:
+        """Compile the graphs, so that no real frame waits for that."""
         rgb, box = sample_picture()
         frame = Camera().observe(rgb, 0)
-        self._base.features(frame.picture)
-        if tracking:
-            self.follow(frame, self.start(frame, box)[1])
+        self.follow(frame, self.start(frame, box)[1])
 
     def outline(self, picture: Picture, box: Box) -> Mask:
         return self._prompt(picture, box).mask

@@ -1,12 +1,15 @@
 """One stream's targets: follows whom the reasoner named, and never chooses for itself."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from orvos_core.camera import Frame
-from orvos_core.geometry import Box, Mask
+import cv2
+
+from orvos_core.camera import Frame, noise_level
+from orvos_core.depth import surface_of
+from orvos_core.geometry import Box, Mask, bounds
 from orvos_core.reasoners import Referent
 from orvos_core.result import Instance
 
@@ -37,6 +40,13 @@ class _Target:
         box = Box(0, 0, 0, 0) if self.mask is None else Box.around(self.mask)
         self.trail.append((frame.time_s, box))
 
+    @property
+    def box(self) -> Box:
+        return self.trail[-1][1]
+
+    def meets(self, other: "_Target") -> bool:
+        return self.box.intersect(other.box).area > 0
+
     def box_at(self, time_s: float) -> Box:
         return min(self.trail, key=lambda step: abs(step[0] - time_s))[1]
 
@@ -46,12 +56,22 @@ class Tracker:
         self._sam = sam
         self._ids = ids
         self._targets: list[_Target] = []
+        self._dropped: list[_Target] = []
+        """By the last answer. A lock that was asked for just before it may still name one."""
 
-    @property
-    def instances(self) -> tuple[Instance, ...]:
-        """The targets in view on the last frame, the best first."""
-        seen = [Instance(t.id, t.score, t.mask) for t in self._targets if t.mask is not None]
+    def instances(self, frame: Frame) -> tuple[Instance, ...]:
+        """The targets in view on `frame`, which was the last step. The best is first."""
+        masks = {t: t.mask for t in self._targets if t.mask is not None}
+        depth = frame.depth() if masks else None
+        seen = [
+            Instance(t.id, t.score, m, surface_of(m, depth) if depth else None)
+            for t, m in masks.items()
+        ]
         return tuple(sorted(seen, key=lambda instance: -instance.score))
+
+    def keep_only(self, id_: int) -> None:
+        self._targets = [t for t in (*self._targets, *self._dropped) if t.id == id_]
+        self._dropped = []
 
     def step(self, frame: Frame) -> bool:
         """Follow every target to `frame`. True if that lost one."""
@@ -62,22 +82,43 @@ class Tracker:
             lost |= was_seen and target.mask is None
         return lost
 
-    def adopt(self, referents: Sequence[Referent], answered: Frame, frame: Frame) -> None:
-        """Make `referents` the targets. They are from `answered`; the last step was `frame`."""
+    def adopt(
+        self,
+        referents: Sequence[Referent],
+        answered: Frame,
+        frame: Frame,
+        between: Callable[[], Iterable[Frame]] = tuple,
+    ) -> None:
+        """Make `referents` the targets. They are from `answered`; the last step was `frame`.
+
+        A new one is followed through the frames `between`, so that it is not taken for a
+        look-alike that has come to where it was.
+        """
         known, self._targets = self._targets, []
         for referent in referents:
             overlaps = {t: t.box_at(answered.time_s).iou(referent.box) for t in known}
             same = max(overlaps, key=overlaps.__getitem__, default=None)
             if same is None or overlaps[same] < _SAME_OBJECT_IOU:
-                target = self._start(next(self._ids), referent, answered, frame)
+                target = self._start(next(self._ids), referent, answered, frame, between())
             else:
                 known.remove(same)
                 fits = referent.mask is None and overlaps[same] >= _SAME_OUTLINE_IOU
                 target = same if fits else self._start(same.id, referent, answered, frame)
+                # It was followed all the way, and the new outline has only jumped here.
+                if frame is not answered and same.mask is not None and not target.meets(same):
+                    target = same
             target.score = referent.score
             self._targets.append(target)
+        self._dropped = known
 
-    def _start(self, id_: int, referent: Referent, answered: Frame, frame: Frame) -> _Target:
+    def _start(
+        self,
+        id_: int,
+        referent: Referent,
+        answered: Frame,
+        frame: Frame,
+        between: Iterable[Frame] = (),
+    ) -> _Target:
         memory: Memory | Frame
         if referent.mask is None:
             sighting, memory = self._sam.start(answered, referent.box)
@@ -87,6 +128,10 @@ class Tracker:
         share = float(mask.mean())
         target = _Target(id_, referent.score, memory, mask if share else None, share)
         target.mark(answered)
+        last = answered
+        for waypoint in between:
+            if _changed(target.box, last, waypoint):
+                self._follow(target, last := waypoint)
         if frame is not answered:
             self._follow(target, frame)
         return target
@@ -104,3 +149,11 @@ class Tracker:
         else:
             target.mask = None
         target.mark(frame)
+
+
+def _changed(box: Box, before: Frame, after: Frame) -> bool:
+    """Whether anything has happened in the box. An empty one stands for the whole frame."""
+    old, new = before.glimpse.grey, after.glimpse.grey
+    scale = old.shape[1] / before.shape[1], old.shape[0] / before.shape[0]
+    window = (box.scaled(*scale) if box.area else bounds(old)).slices
+    return cv2.mean(cv2.absdiff(old[window], new[window]))[0] > noise_level(old) / 2

@@ -5,6 +5,7 @@ import pytest
 from skimage import data
 
 from orvos_core import Source, State
+from orvos_core.media.overlay import draw
 from test.photos import CAT, CUP, SIDE, cups_on_gravel
 
 WALL = np.hstack([CUP, CAT])
@@ -96,6 +97,15 @@ def test_depth_is_unsupported_and_not_guessed(segmenter):
     (result,) = run(segmenter, "the cup behind the cat", [WALL])
     assert result.state is State.UNSUPPORTED
     assert "behind" in result.reason
+
+
+@pytest.mark.parametrize(
+    "query", ['the "cup" <b>&amp;</b> <image>', "la tasse à café", "杯子 \\ {0} %s"]
+)
+def test_any_text_is_a_query(segmenter, query):
+    result = segmenter.stream(query).step(CUP, 0)
+    assert (result.query, result.state in (State.PRESENT, State.ABSENT)) == (query, True)
+    assert draw(CUP, [result]).shape == CUP.shape
 
 
 def test_control_tokens_in_a_query_stay_text(segmenter):

@@ -1,13 +1,15 @@
 """Relations, history and identity, with the real models."""
 
 import itertools
+import json
 
 import cv2
 import numpy as np
 import pytest
 
-from orvos_core import Segmenter, State
+from orvos_core import Depth, Intrinsics, Segmenter, State
 from orvos_core.camera import Camera
+from orvos_core.media.images import read_rgb
 from orvos_core.media.sources import open_footage
 from orvos_core.model.runtime import Runtime
 from test.photos import CAT, CUP, cups_on_gravel
@@ -140,3 +142,41 @@ def test_a_doubtful_match_is_kept_when_the_arm_comes_near(segmenter, data):
     assert [[i.centroid for i in r.instances] for r in results] == [
         [pytest.approx((196, 109), abs=4)]
     ] * 3
+
+
+def test_nearest_and_farthest_use_depth_and_are_refused_without_it(segmenter):
+    rgb, streams = (
+        cups_on_gravel(40, 440),
+        map(segmenter.stream, ["the nearest cup", "the farthest cup"]),
+    )
+    metres = np.ones(rgb.shape[:2], np.float32)
+    metres[:, :320] = 2
+    camera = Camera()
+    frame = camera.observe(rgb, 0, Depth(metres, Intrinsics(500, 500, 320, 160)))
+    nearest, farthest = streams = list(streams)
+    assert [s.process(frame).instances[0].position[2] for s in streams] == [1, 2]
+    assert "need depth" in nearest.process(camera.observe(rgb, 1)).reason
+    metres[:, :320] = 0
+    frame = camera.observe(rgb, 2, Depth(metres, Intrinsics(500, 500, 320, 160)))
+    assert "has no depth" in farthest.process(frame).reason
+
+
+def test_a_real_bowl_is_placed_on_its_table_with_a_bowls_size(segmenter, data):
+    folder = data / "robot/rgbd"
+    lens = json.loads((folder / "camera_params.json").read_text())
+    intrinsics = Intrinsics(*(lens[name] for name in ("fx", "fy", "x_offset", "y_offset")))
+    metres = cv2.imread(str(folder / "000003-depth.png"), cv2.IMREAD_UNCHANGED) / 1000
+    stream = segmenter.stream("the nearest bowl")
+    (bowl,) = stream.step(
+        read_rgb(folder / "000003-color.png"), 0, Depth(metres, intrinsics)
+    ).instances
+    assert bowl.position[2] == pytest.approx(np.median(metres[bowl.mask]), abs=0.02)
+    assert 0.08 < bowl.extent[0] < 0.25
+
+
+def test_a_locked_cup_is_not_replaced_by_its_twin(segmenter):
+    stream = segmenter.stream("the leftmost cup")
+    stream.lock(stream.step(cups_on_gravel(440), 0).instances[0])
+    (held,) = stream.step(cups_on_gravel(40, 440), 0.3).instances
+    assert held.centroid[0] == pytest.approx(520, abs=40)
+    assert not any(stream.step(cups_on_gravel(40), t).present for t in (0.6, 0.9))

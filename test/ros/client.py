@@ -1,22 +1,29 @@
 """A camera, an operator and a consumer of the node, in one."""
 
 import itertools
+from array import array
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from ament_index_python import get_package_prefix
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import Log
+from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Bool, Header, String
 
 from orvos_ros.conversions import image_message
 from orvos_ros.msg import Target
 from test.fakes import wait_for
+from test.made_scene import INTRINSICS
 
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -35,6 +42,10 @@ def pixels(message):
     return (
         np.frombuffer(message.data, np.uint8).reshape(message.height, message.width, -1).squeeze()
     )
+
+
+def xyz(point):
+    return [point.x, point.y, point.z]
 
 
 class Client(Node):
@@ -68,10 +79,18 @@ class Client(Node):
 
     def exchange(self, rgb, seconds=None):
         """Send one frame and return its target and mask."""
-        count = len(self.got["target"])
+        seconds = next(self.stamps) if seconds is None else seconds
+        counts = {name: len(self.got[name]) for name in ("target", "mask")}
         self.send(rgb, seconds)
-        wait_for(lambda: min(len(self.got[name]) for name in ("target", "mask", "present")) > count)
-        return self.got["target"][count], pixels(self.got["mask"][count])
+
+        def reply(name):
+            return next(
+                (m for m in self.got[name][counts[name] :] if m.header == header(seconds)), None
+            )
+
+        target, mask = (wait_for(partial(reply, name)) for name in counts)
+        wait_for(lambda: len(self.got["present"]) >= len(self.got["target"]))
+        return target, pixels(mask)
 
     def until(self, state, rgb):
         return wait_for(lambda: (pair := self.exchange(rgb))[0].state == state and pair)
@@ -88,12 +107,21 @@ class Client(Node):
         wait_for(future.done)
         return future.result()
 
-    def status(self, timeout_s=20):
+    def go(self, *transitions):
+        for name in transitions:
+            transition = Transition(id=getattr(Transition, f"TRANSITION_{name}"))
+            assert self.call(ChangeState, "change_state", transition=transition).success
+
+    def set_parameter(self, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, "set_parameters", parameters=parameters).results[0]
+
+    def status(self, timeout_s=20, name="orvos"):
         """The node's next diagnostic status, with its values as a dictionary."""
-        reports, name = self.got["diagnostics"], f"{self.get_namespace()}/orvos"
+        reports, name = self.got["diagnostics"], f"{self.get_namespace()}/{name}"
         reports.clear()
         status = wait_for(
-            lambda: next((r.status[0] for r in reports if r.status[0].name == name), None),
+            lambda: next((s for r in reports for s in r.status if s.name == name), None),
             timeout_s,
         )
         return status, {pair.key: pair.value for pair in status.values}
@@ -102,3 +130,38 @@ class Client(Node):
         return wait_for(
             lambda: next((log.msg for log in self.got["rosout"] if text in log.msg), None)
         )
+
+
+class DepthCamera:
+    """Makes the client an RGB-D camera with the made scene's intrinsics."""
+
+    def __init__(self, client, kind=Image):
+        self._client = client
+        self.depth = client.create_publisher(kind, "depth", 10)
+        info = client.create_publisher(CameraInfo, "camera_info", 1)
+        fx, fy, cx, cy = INTRINSICS
+        k = [fx, 0.0, cx, 0.0, fy, cy, 0.0, 0.0, 1.0]
+        message = CameraInfo(header=header(0), width=320, height=240, k=k)
+        client.create_timer(0.05, lambda: info.publish(message))
+        wait_for(lambda: self.depth.get_subscription_count() and info.get_subscription_count())
+        client.connect()
+        client.status()  # A whole second, for the intrinsics to arrive.
+
+    def send(self, metres, header):
+        height, width = metres.shape
+        data = array("B", metres.astype("<f4").tobytes())
+        self.depth.publish(
+            Image(
+                header=header,
+                width=width,
+                height=height,
+                encoding="32FC1",
+                step=4 * width,
+                data=data,
+            )
+        )
+
+    def show(self, rgb, depth):
+        seconds = next(self._client.stamps)
+        self.send(depth.metres, header(seconds))
+        return self._client.exchange(rgb, seconds)

@@ -4,6 +4,8 @@ import threading
 
 import pytest
 
+from test.fakes import colour_segmenter
+
 rclpy = pytest.importorskip("rclpy", reason="no ROS 2 here; scripts/test provides it")
 
 NAMESPACES = (f"/test_{os.getpid()}_{n}" for n in itertools.count())
@@ -42,3 +44,31 @@ def client(spin):
     from test.ros.client import Client
 
     return spin(Client(next(NAMESPACES)))
+
+
+@pytest.fixture
+def start(spin, client):
+    """Starts a node beside the client, and returns its fake models."""
+    from rclpy.parameter import Parameter
+
+    from orvos_ros.segment_node import SegmentNode
+
+    started = []
+
+    def start(segmenter=None, namespace=None, **values):
+        segmenter = segmenter or colour_segmenter()
+        # A test may take its time between frames.
+        values = {"query": "red", "camera_timeout_s": 600.0} | values
+        node = SegmentNode(
+            lambda *_: segmenter,
+            namespace=namespace or client.get_namespace(),
+            parameter_overrides=[Parameter(name, value=value) for name, value in values.items()],
+        )
+        assert node.start()
+        spin(node)
+        started.append(segmenter.parts)
+        return segmenter.parts
+
+    yield start
+    for parts in started:
+        parts.reasoner.open.set()

@@ -7,10 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.srv import GetParameters, SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import GetParameters
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
@@ -18,31 +15,10 @@ from std_srvs.srv import Trigger
 
 from orvos_ros.conversions import image_message, stamp_seconds
 from orvos_ros.msg import Target
-from orvos_ros.segment_node import SegmentNode
-from test.fakes import colour_segmenter, mask_of, scene, wait_for
+from test.fakes import mask_of, scene, wait_for
 from test.ros.client import header, pixels
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
-
-
-@pytest.fixture
-def start(spin, client):
-    """Starts a node beside the client, and returns its fake reasoner."""
-    segmenter = colour_segmenter()
-
-    def start(**values):
-        overrides = [
-            Parameter(name, value=value) for name, value in ({"query": "red"} | values).items()
-        ]
-        node = SegmentNode(
-            lambda *_: segmenter, namespace=client.get_namespace(), parameter_overrides=overrides
-        )
-        assert node.start()
-        spin(node)
-        return segmenter.parts.reasoner
-
-    yield start
-    segmenter.parts.reasoner.open.set()
 
 
 @pytest.mark.parametrize("qos", [10, qos_profile_sensor_data], ids=["reliable", "best effort"])
@@ -108,7 +84,7 @@ def test_the_encoding_parameter_overrides_the_label(start, client):
 
 
 def test_live_output_keeps_up_with_a_slow_model(start, client):
-    reasoner = start()
+    reasoner = start().reasoner
     reasoner.delay_s = 0.3
     client.connect()
     client.until(Target.PRESENT, BOTH)
@@ -123,7 +99,7 @@ def test_live_output_keeps_up_with_a_slow_model(start, client):
 
 
 def test_lockstep_drops_the_oldest_from_a_bounded_queue(start, client):
-    reasoner = start(pacing="lockstep", queue_size=3)
+    reasoner = start(pacing="lockstep", queue_size=3).reasoner
     client.connect()
     reasoner.open.clear()
     for t in range(6):
@@ -138,7 +114,7 @@ def test_lockstep_drops_the_oldest_from_a_bounded_queue(start, client):
 
 
 def test_rewinds_zero_stamps_and_new_sizes_all_get_their_mask(start, client):
-    reasoner = start(pacing="lockstep")
+    reasoner = start(pacing="lockstep").reasoner
     client.connect()
     for t in (10, 11, 12, 10, 11, 0, 0):
         assert client.exchange(BOTH, t)[0].present
@@ -149,7 +125,7 @@ def test_rewinds_zero_stamps_and_new_sizes_all_get_their_mask(start, client):
 
 
 def test_a_query_repeats_changes_and_clears(start, client):
-    reasoner = start(query="")
+    reasoner = start(query="").reasoner
     client.connect()
     assert client.exchange(BOTH)[0].state == Target.NO_QUERY
     client.ask("red")
@@ -170,7 +146,7 @@ def test_a_query_repeats_changes_and_clears(start, client):
 
 
 def test_a_frame_under_way_comes_out_under_the_new_query(start, client):
-    reasoner = start(pacing="lockstep")
+    reasoner = start(pacing="lockstep").reasoner
     client.connect()
     reasoner.open.clear()
     client.send(BOTH)
@@ -202,7 +178,7 @@ def test_the_overlay_is_drawn_for_a_subscriber(start, client):
 
 
 def test_a_model_failure_reaches_the_diagnostics(start, client):
-    start(pacing="lockstep").error = RuntimeError("broke")
+    start(pacing="lockstep").reasoner.error = RuntimeError("broke")
     client.connect()
     assert client.exchange(BOTH)[0].state == Target.ERROR
     status, _ = client.status()
@@ -210,15 +186,7 @@ def test_a_model_failure_reaches_the_diagnostics(start, client):
 
 
 def test_the_lifecycle_and_what_may_change_in_it(start, client):
-    def go(*transitions):
-        for name in transitions:
-            transition = Transition(id=getattr(Transition, f"TRANSITION_{name}"))
-            assert client.call(ChangeState, "change_state", transition=transition).success
-
-    def set_parameter(name, value):
-        parameters = [Parameter(name, value=value).to_parameter_msg()]
-        return client.call(SetParameters, "set_parameters", parameters=parameters).results[0]
-
+    go, set_parameter = client.go, client.set_parameter
     start(autostart=False)
     assert "'live' or 'lockstep'" in set_parameter("pacing", "fast").reason
     assert set_parameter("pacing", "lockstep").successful

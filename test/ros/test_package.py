@@ -21,7 +21,7 @@ def test_the_message_names_every_state_and_source():
 
 def test_the_parameter_file_holds_every_default():
     values = YAML(typ="safe").load(SHARE / "config/orvos.yaml")["/**"]["ros__parameters"]
-    assert values == SegmentParameters().model_dump()
+    assert values | {"cameras": [], "queries": []} == SegmentParameters().model_dump()
 
 
 @pytest.mark.parametrize(("name", "extra"), [("segment", set()), ("demo", {"video"})])
@@ -33,6 +33,8 @@ def test_launch_files_declare_their_arguments(name, extra):
     names = {argument.name for argument in description.get_launch_arguments()}
     assert names == {
         "image_topic",
+        "depth_topic",
+        "camera_info_topic",
         "query",
         "model",
         "device",

@@ -40,6 +40,7 @@ EVENTS: dict[Order, tuple[Callable[[History], float | None], int]] = {
     Order.ENTERED_FIRST: (lambda h: h.seen_s, 1),
     Order.ENTERED_LAST: (lambda h: h.entered_s, -1),
 }
+BY_RANGE = {Order.NEAREST: 1, Order.FARTHEST: -1}
 SPEEDS = {Order.FASTEST: -1, Order.SLOWEST: 1}
 
 

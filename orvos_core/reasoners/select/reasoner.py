@@ -45,5 +45,10 @@ class SelectReasoner:
             return Answer(unsupported=str(error))
         if state.search.query.needs_motion and not baseline(frame):
             return Answer(undecided=True)
-        tracks = state.search.referents(frame, interrupt)
+        if state.search.query.needs_depth and frame.depth() is None:
+            return Answer(unsupported="the nearest and the farthest need depth, and there is none")
+        try:
+            tracks = state.search.referents(frame, interrupt)
+        except UnsupportedError as error:
+            return Answer(unsupported=str(error))
         return Answer(tuple(Referent(t.box, probability(t.belief.odds)) for t in tracks))

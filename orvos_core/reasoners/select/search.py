@@ -6,9 +6,10 @@ from functools import partial
 
 from orvos_core.camera import Frame, Glimpse
 from orvos_core.config.select import SelectConfig
+from orvos_core.depth import surface_of
 from orvos_core.geometry import Box, bounds
 from orvos_core.reasoners.select import ordering, relations
-from orvos_core.reasoners.select.language.query import Link, Query
+from orvos_core.reasoners.select.language.query import Link, Query, UnsupportedError
 from orvos_core.reasoners.select.motion import Flow, baseline
 from orvos_core.reasoners.select.perception.eyes import Eyes
 from orvos_core.reasoners.select.scene import Scene
@@ -18,6 +19,7 @@ from orvos_core.reasoners.select.weighing import Weigher
 _TIE_MARGIN = 0.7
 _TAKEOVER_MARGIN = 2.0
 _CLEAR_ODDS = 3.0
+_RANGE_STEP = 0.02
 
 
 class Search:
@@ -78,6 +80,13 @@ class Search:
         objects = Scene.of(self._eyes, frame).objects
         return frame.picture.shared((Flow, earlier.time_s), lambda: Flow(frame, earlier, objects))
 
+    def _range(self, track: Track, frame: Frame) -> float:
+        """Metres from the camera."""
+        depth, mask = frame.depth(), self._eyes.outline(frame.scene, track.box)
+        if not (surface := depth and surface_of(mask, depth)):
+            raise UnsupportedError(self.query.description, "one of the matches has no depth")
+        return math.hypot(*surface.position)
+
     def _leans(self, track: Track, frame: Frame) -> bool:
         leaning = self.query.leaning
         return not leaning or track.history.shows(leaning, frame.time_s, self._config)
@@ -90,6 +99,12 @@ class Search:
             # The first to move is still the first after it has left: no other takes its place.
             ranked = ordering.keys([*matches, *self._tracks.gone], query.order, view)
             return [track for track in ordering.pick(ranked, query.rank) if track in matches]
+        if query.order in ordering.BY_RANGE and len(matches) > 1:
+            sign = ordering.BY_RANGE[query.order]
+            ranges = {t: sign * math.log(self._range(t, frame)) / _RANGE_STEP for t in matches}
+            return ordering.pick(ranges, query.rank)
+        if query.order in ordering.BY_RANGE:
+            return matches[query.rank :]
         if query.order:
             return ordering.pick(ordering.keys(matches, query.order, view), query.rank)
         if self._by_distance:

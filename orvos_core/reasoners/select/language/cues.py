@@ -154,6 +154,14 @@ _PATTERNS: dict[Meaning, re.Pattern[str]] = {
     Order.TOP: _side("top", "upper(?:most)?|(?:highest|higher|f[au]rthest(?= up))(?: up)?|up top"),
     Order.BOTTOM: _side("bottom", "(?:lower(?:most)?|lowest|f[au]rthest(?= down))(?: down)?"),
     Order.MIDDLE: _side("middle|center|centre", "(?:most )?central"),
+    Order.NEAREST: words(
+        rf"(?:near|clos)e(?:r|st)(?:(?: to)? {VIEWER}|(?! (?:to|an?|the) ))", "frontmost"
+    ),
+    Order.FARTHEST: words(
+        rf"(?:f[au]rthe(?:r|st)|most distant)(?: away| back| off)?"
+        rf"(?: from {VIEWER}|(?! (?:away|back|off|from|an?|the)\b))",
+        "rearmost",
+    ),
     Order.LARGEST: words("big(?:ger|gest)?|large(?:r|st)?|hugest"),
     Order.SMALLEST: words("small(?:er|est)?|tiniest|littlest"),
     Order.TALLEST: words("tall(?:er|est)"),
@@ -204,8 +212,8 @@ _REFUSED = {
     words(
         r"nearest|nearer|closest|closer|f[au]rthe(?:r|st)|far(?: away)?|distant|nearby",
         rf"(?:near|close to) {VIEWER}",
-        r"in front|behind|foreground|background|(?:in|at) the (?:front|back)|frontmost|rearmost",
-    ): "it needs depth",
+        r"in front|behind|foreground|background|(?:in|at) the (?:front|back)",
+    ): "of depth, only the nearest and the farthest can be told",
     words(
         "before|after|ago|since|until|again|yesterday|today|last time|will|about to|going to",
         r"(?:was|were|had|has been|have been)(?! \w+ (?:for|by))|left the|leav(?:es|ing)|exit\w+",

@@ -20,6 +20,8 @@ class Order(Enum):
     SMALLEST = auto()
     TALLEST = auto()
     SHORTEST = auto()
+    NEAREST = auto()
+    FARTHEST = auto()
     FASTEST = auto()
     SLOWEST = auto()
     MOVED_FIRST = auto()
@@ -97,6 +99,11 @@ class Query:
     @property
     def anchors(self) -> tuple["Query", ...]:
         return self.relation.anchors if self.relation else ()
+
+    @property
+    def needs_depth(self) -> bool:
+        own = self.order in (Order.NEAREST, Order.FARTHEST)
+        return own or any(anchor.needs_depth for anchor in self.anchors)
 
     @property
     def needs_motion(self) -> bool:

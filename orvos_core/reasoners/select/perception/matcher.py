@@ -43,7 +43,9 @@ class Matcher:
         )
         entry = Entry("matcher-nouns", (digest(folder), _PROMPT, nouns, str(runtime)))
         table = entry.get(lambda: self._run_texts(nouns)[0]).to(runtime.device, copy=True)
-        self._nouns = {(noun,): row[None] for noun, row in zip(nouns, table, strict=True)}
+        self._nouns: dict[tuple[str, ...], Tensor] = {
+            (noun,): row[None] for noun, row in zip(nouns, table, strict=True)
+        }
 
     def look(self, crop: Image) -> Tensor:
         """A unit vector, which serves any description."""

@@ -1,0 +1,124 @@
+"""Identity among look-alikes: under a lock, and when answers are late."""
+
+import itertools
+import time
+
+import pytest
+
+from orvos_core import State
+from orvos_core.geometry import Box
+from test.fakes import COLOURS, jackets_segmenter, scene, wait_for
+
+SIDE = 20
+
+
+def jackets(*corners, **others):
+    rgb = scene((320, 120), **others)
+    for x, y in corners:
+        rgb[Box(x, y, x + SIDE, y + SIDE).slices] = COLOURS["red"]
+    return rgb
+
+
+class Player:
+    """Live, each view is shown until the tracker has seen it."""
+
+    def __init__(self, query, pacing="live"):
+        self.segmenter = jackets_segmenter()
+        self.stream, self._is_live = self.segmenter.stream(query, pacing), pacing == "live"
+        self._stamps = itertools.count(0, 0.01 if self._is_live else 0.3)
+
+    def step(self, rgb):
+        return self.stream.step(rgb, next(self._stamps))
+
+    def show(self, rgb):
+        result, tracked = self.step(rgb), self.stream.counts.tracked
+        for _ in range(60 * self._is_live):
+            if self.stream.counts.tracked > tracked + 2:
+                break
+            time.sleep(0.003)
+            result = self.step(rgb)
+        return result
+
+    def until(self, rgb, lefts):
+        return wait_for(lambda: places(result := self.step(rgb)) == lefts and result)
+
+
+def places(result):
+    return [instance.box.x0 for instance in result.instances]
+
+
+@pytest.fixture(params=["lockstep", "live"])
+def play(request):
+    players = []
+    yield lambda query: players.append(Player(query, request.param)) or players[-1]
+    players[0].stream.close()
+
+
+def test_a_second_red_jacket_cannot_steal_the_robot(play):
+    player = play("the leftmost")
+    (first,) = player.until(jackets((200, 50)), [200]).instances
+    player.stream.lock(first)
+    for _ in range(5):
+        result = player.show(jackets((200, 50), (40, 50)))
+        assert ([i.id for i in result.instances], places(result)) == ([first.id], [200])
+
+    player.until(jackets((40, 50)), [])
+    for view in (jackets((40, 50)), jackets((200, 50), (40, 50))):
+        result = player.show(view)
+        assert result.state is State.ABSENT
+        assert result.reason == f"the locked instance {first.id} is lost"
+    player.stream.unlock()
+    player.until(jackets((200, 50), (40, 50)), [40])
+
+
+def test_the_mug_stays_the_target_when_the_laptop_beside_it_leaves(play):
+    player, mug = play("beside green"), (100, 50)
+    (instance,) = player.until(jackets(mug, green=(125, 40, 165, 70)), [100]).instances
+    player.stream.lock(instance)
+    player.segmenter.parts.reasoner.error = RuntimeError("it must not be needed")
+    for x in range(100, 130, 4):
+        assert places(player.show(jackets((x, 50)))) == [pytest.approx(x, abs=4)]
+    player.segmenter.parts.reasoner.error = None
+    player.stream.set_query("the leftmost")
+    player.until(jackets((128, 50), (10, 50)), [10])
+
+
+def test_a_lock_outlasts_a_blink_and_the_reasoners_age_limit_but_not_a_long_gap_or_a_reset():
+    stream, view = jackets_segmenter().stream("the leftmost"), jackets((100, 50))
+    for ending in (lambda t: stream.step(jackets(), t), lambda t: stream.reset()):
+        stream.unlock()
+        stream.lock(stream.step(view, 0).instances[0])
+        assert "out of sight" in stream.step(jackets(), 1).reason
+        assert stream.step(view, 2).present
+        assert stream.step(view, 100).present
+        ending(104)
+        assert "is lost" in stream.step(view, 105).reason
+
+
+@pytest.mark.parametrize("is_first_answer", [True, False])
+def test_look_alikes_that_cross_while_an_answer_is_ten_seconds_late_keep_their_identity(
+    is_first_answer,
+):
+    player = Player("the leftmost")
+    reasoner, start = player.segmenter.parts.reasoner, jackets((40, 30), (240, 60))
+    ids = None if is_first_answer else [player.until(start, [40]).instances[0].id]
+    reasoner.open.clear()
+    asked = len(reasoner.stamps)
+    wait_for(lambda: player.step(start) and len(reasoner.stamps) > asked)
+    player._stamps = itertools.count(next(player._stamps), 0.1)
+    for x in range(0, 201, 2):
+        end = jackets((40 + x, 30), (240 - x, 60))
+        player.step(end)
+        time.sleep(0.004)
+
+    # That one answer comes, and no other.
+    player._stamps, answers = itertools.count(next(player._stamps), 0.01), player.stream.counts
+    reasoned, reasoner.then_close = answers.reasoned, True
+    reasoner.open.set()
+    wait_for(lambda: player.step(end) and answers.reasoned > reasoned)
+    result = player.show(end)
+    assert result.reasoned_age > 10
+    assert places(result) == [pytest.approx(240, abs=3)]
+    assert ids in (None, [result.instances[0].id])
+    player.stream.close()
+    reasoner.open.set()

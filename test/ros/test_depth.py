@@ -1,0 +1,81 @@
+"""Poses and clouds from the real node, on a made scene of known geometry."""
+
+from array import array
+
+import cv2
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CompressedImage, PointCloud2
+
+from orvos_ros.conversions import stamp_seconds
+from orvos_ros.msg import Target
+from test.fakes import wait_for
+from test.made_scene import ball
+from test.ros.client import DepthCamera, header, xyz
+
+RGB, DEPTH, SEEN = ball()
+
+
+@pytest.fixture
+def poses(client):
+    client.listen(PoseStamped, "orvos/pose")
+    client.listen(PointCloud2, "orvos/cloud")
+    return client.got["pose"]
+
+
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_the_pose_is_right_to_a_centimetre(start, client, poses, is_compressed):
+    start(pacing="lockstep")
+    camera = DepthCamera(client, *[CompressedImage] * is_compressed)
+    if is_compressed:
+        png = cv2.imencode(".png", (DEPTH.metres * 1000).astype(np.uint16))[1].tobytes()
+        message = CompressedImage(format="16UC1; compressedDepth", data=array("B", bytes(12) + png))
+        message.header = header(5)
+        camera.depth.publish(message)
+    else:
+        camera.send(DEPTH.metres, header(5))
+    (instance,) = client.exchange(RGB, 5)[0].instances
+    (pose,), (cloud,) = wait_for(lambda: poses), wait_for(lambda: client.got["cloud"])
+    assert pose.header == cloud.header == header(5)
+    assert xyz(pose.pose.position) == pytest.approx(SEEN.mean(axis=0), abs=0.005)
+    assert (instance.has_position, instance.position) == (True, pose.pose.position)
+    assert xyz(instance.extent)[:2] == pytest.approx([0.12, 0.12], abs=0.01)
+    points = np.frombuffer(cloud.data, "<f4").reshape(cloud.width, 3)
+    assert len(points) > 0.98 * len(SEEN)
+    assert np.linalg.norm(points - (0.15, -0.08, 0.8), axis=1) == pytest.approx(0.06, abs=0.002)
+
+
+def test_live_a_pose_has_the_stamp_and_depth_of_the_frame_that_was_tracked(start, client, poses):
+    start().sam.delay_s = 0.1
+    camera, truth = DepthCamera(client), {}
+    while len(poses) < 4:
+        seconds = next(client.stamps)
+        rgb, depth, seen = ball((0, 0, 1.5 - len(truth) % 100 * 0.01))
+        truth[seconds] = seen.mean(axis=0)
+        client.exchange(rgb, seconds)
+        camera.send(depth.metres, header(seconds))  # After its image, as drivers do.
+        assert len(truth) < 2000
+    stamps = [stamp_seconds(pose.header) for pose in poses]
+    assert len(set(stamps)) == len(stamps)
+    for stamp_s, pose in zip(stamps, poses.copy(), strict=False):
+        assert xyz(pose.pose.position) == pytest.approx(truth[stamp_s], abs=0.004)
+
+
+def test_depth_that_does_not_fit_gives_no_pose_and_a_diagnostic(start, client, poses):
+    start(pacing="lockstep")
+    camera, elsewhere = DepthCamera(client), header(3)
+    elsewhere.frame_id = "depth_optical_frame"
+    faults = [
+        (DEPTH.metres, header(0.5), "out of date"),
+        (DEPTH.metres[::2, ::2], header(2), "not aligned with the image: 160x120"),
+        (DEPTH.metres, elsewhere, "not aligned with the image: 320x240 in 'depth_optical_frame'"),
+    ]
+    for seconds, (metres, depth_header, cause) in enumerate(faults, 1):
+        camera.send(metres, depth_header)
+        target, _ = client.exchange(RGB, seconds)
+        assert (target.state, target.instances[0].has_position) == (Target.PRESENT, False)
+        assert cause in client.status()[0].message
+    camera.send(DEPTH.metres, header(4))
+    client.exchange(RGB, 4)
+    assert [pose.header for pose in wait_for(lambda: poses)] == [header(4)]
