@@ -2,8 +2,8 @@
 
     scripts/with-ros python -m benchmarks.soak CLIPS_FOLDER [--minutes 30]
 
-Every 100 s each camera has corrupt frames, a rewind, another size and a restart, and each query
-changes twice. Memory is the node's mean resident size over the last round against the third.
+Every 300 s each camera has corrupt frames, a rewind, another size and a restart, and each query
+changes twice. Memory is the node's mean resident size over the last round against the second.
 """
 
 import itertools
@@ -26,9 +26,9 @@ from std_msgs.msg import String
 from orvos_core.media.sources import open_footage
 from orvos_ros.conversions import image_message
 from orvos_ros.msg import Target
-from test.ros.client import LATCHED, Client, command, header
+from test.ros.client import LARGE_IMAGES, LATCHED, Client, command, header
 
-RATE_HZ, ROUND_S = 30, 100
+RATE_HZ, ROUND_S = 30, 300
 CLIP_FRAMES = 300
 SETTLE_S = 1.0
 """For a query to reach the node, and the frames before it to come back."""
@@ -40,7 +40,9 @@ class Camera:
     def __init__(self, client, name, video, offset_s):
         self._client, self.name, self._offset_s = client, name, offset_s
         frames = [rgb for rgb, _ in itertools.islice(open_footage(str(video)).frames, CLIP_FRAMES)]
-        clips = [[cv2.resize(rgb, size) for rgb in frames] for size in SIZES]
+        clips = [
+            [image_message(cv2.resize(rgb, size), header(0)) for rgb in frames] for size in SIZES
+        ]
         self._clips = [clip + clip[::-1] for clip in clips]
         self._publisher, self._rewound_s = None, 0
         self.sizes = {}
@@ -49,7 +51,7 @@ class Camera:
     def tick(self, index):
         second, beat = divmod(index + RATE_HZ * self._offset_s, RATE_HZ)
         second %= ROUND_S
-        if 80 <= second < 84:
+        if 230 <= second < 234:
             if self._publisher:
                 self._client.destroy_publisher(self._publisher)
             self._publisher = None
@@ -57,14 +59,15 @@ class Camera:
         self._publisher = self._publisher or self._client.create_publisher(
             Image, f"{self.name}/image", 5
         )
-        self._rewound_s += 10.001 * ((second, beat) == (20, 0))
-        clip = self._clips[40 <= second < 60]
-        message = image_message(
-            clip[index % len(clip)], header(1000 + index / RATE_HZ - self._rewound_s)
-        )
+        self._rewound_s += 10.001 * ((second, beat) == (40, 0))
+        clip = self._clips[90 <= second < 190]
+        message = clip[index % len(clip)]
+        message.header = header(1000 + index / RATE_HZ - self._rewound_s)
         message.header.frame_id = self.name
         if second % 10 == 5 and beat == 0:
-            message.data = message.data[:100]
+            message = Image(
+                header=message.header, height=480, width=640, step=1920, encoding="rgb8"
+            )
         else:
             self.sizes[key(message.header)] = message.width, message.height
         self._publisher.publish(message)
@@ -109,7 +112,7 @@ def resident_mb(process):
 
 def soak(client, node, clips, seconds):
     videos = sorted(clips.glob("*bottle*")) + sorted(clips.glob("*cups*"))
-    cameras = [Camera(client, *one) for one in zip(("head", "wrist"), videos, (0, 7), strict=True)]
+    cameras = [Camera(client, *one) for one in zip(("head", "wrist"), videos, (0, 15), strict=True)]
     asked = dict.fromkeys(QUERIES, ("", 0, ""))
     watchers = {f"{c.name}/{q}": Watcher(client, c, q, asked) for c in cameras for q in QUERIES}
     askers = {q: client.create_publisher(String, f"orvos/{q}/query", LATCHED) for q in QUERIES}
@@ -123,13 +126,13 @@ def soak(client, node, clips, seconds):
         if beat:
             continue
         assert node.poll() is None, f"the node died after {second} s"
-        for shift_s, (name, texts) in zip((0, 15), QUERIES.items(), strict=True):
+        for shift_s, (name, texts) in zip((0, 25), QUERIES.items(), strict=True):
             if (text := texts[(second + shift_s) * 2 // ROUND_S % 2]) != asked[name][2]:
                 asked[name] = asked[name][2], time.monotonic(), text
                 askers[name].publish(String(data=text))
         memory[second // ROUND_S].append(resident_mb(node))
-        if second % ROUND_S == ROUND_S - 1:
-            print(f"{second + 1} s: {np.mean(memory[second // ROUND_S]):.0f} MB", flush=True)
+        if second % 60 == 59:
+            print(f"{second + 1} s: {np.mean(memory[second // ROUND_S][-60:]):.0f} MB", flush=True)
 
     for name, watcher in watchers.items():
         print(name, dict(watcher.counts), f"longest wait {watcher.longest_wait_s:.1f} s")
@@ -138,14 +141,16 @@ def soak(client, node, clips, seconds):
     return {
         "masks_of_frames": counts["masks"] / len(QUERIES) / sum(len(c.sizes) for c in cameras),
         "wrong_query_or_header": counts["wrong"],
+        "searching": counts["SEARCHING"] / counts["masks"],
         "errors": counts["ERROR"],
         "oldest_answer_s": max(watcher.longest_wait_s for watcher in watchers.values()),
         "resident_mb": rounds[-1],
-        "memory_late_over_early": rounds[-1] / rounds[:3][-1],
+        "memory_late_over_early": rounds[-1] / rounds[:2][-1],
     }
 
 
 def main(clips: Path, minutes: float = 30, model: str = "cpu") -> None:
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(LARGE_IMAGES)
     rclpy.init()
     client = Client(f"/soak_{os.getpid()}")
     threading.Thread(target=rclpy.spin, args=[client], daemon=True).start()

@@ -78,7 +78,10 @@ def bounds(image: NDArray[np.generic]) -> Box:
 
 def pixel_grid(image: NDArray[np.generic]) -> Floats:
     """Each pixel's own x and y."""
-    return np.indices(image.shape[:2], np.float32)[::-1].transpose(1, 2, 0).copy()
+    grid = np.empty((*image.shape[:2], 2), np.float32)
+    grid[..., 0] = np.arange(image.shape[1], dtype=np.float32)
+    grid[..., 1] = np.arange(image.shape[0], dtype=np.float32)[:, None]
+    return grid
 
 
 def box_ious(box: Box, boxes: Floats) -> Floats:

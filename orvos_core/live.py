@@ -24,7 +24,9 @@ _CATCH_UP_HOPS = 4
 _STILL_SCENE_PERIOD_S = 0.25
 _WAYPOINT_PERIOD_S = 0.5
 _WAYPOINTS = 24
-_CATCH_UP_SPEED = 3
+_MIN_CATCH_UP_SPEED = 3
+_CATCH_UP_S = 1.5
+"""For all of an answer's referents. Every stream's tracking waits meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,15 @@ class _Epoch:
             ]
         self.recent = (*self.recent, frame)[-_CATCH_UP_FRAMES:]
 
-    def between(self, first: Frame, last: Frame) -> Iterator[Frame]:
-        """Waypoints, spaced so that a caller who works on each stays well ahead of the camera."""
-        due_s = first.time_s + _WAYPOINT_PERIOD_S / 2
+    def between(self, first: Frame, last: Frame, budget_s: float) -> Iterator[Frame]:
+        """Waypoints, spread so that a caller who works on each takes about `budget_s` in all."""
+        span_s, due_s = last.time_s - first.time_s, first.time_s + _WAYPOINT_PERIOD_S / 2
+        speed = max(span_s / budget_s, _MIN_CATCH_UP_SPEED)
         for frame in self.waypoints:
             if due_s <= frame.time_s < last.time_s - _WAYPOINT_PERIOD_S / 2:
                 began = time.monotonic()
                 yield frame
-                due_s = frame.time_s + _CATCH_UP_SPEED * (time.monotonic() - began)
+                due_s = frame.time_s + speed * (time.monotonic() - began)
 
     def frames(self) -> tuple[Frame, ...]:
         if not (frames := self.recent):
@@ -121,6 +124,8 @@ class LiveStream(Stream):
         for job in (self._epoch.reasoning, self._epoch.tracking):
             if job:
                 job.cancel()
+        # A stopped job's traceback holds its epoch. The cycle would keep every frame in it.
+        self._epoch.reasoning = self._epoch.tracking = None
         self._epoch = _Epoch(tracker)
 
     def _advance(self, frame: Frame) -> Result:
@@ -191,7 +196,8 @@ class LiveStream(Stream):
                 tracker.keep_only(only)
             tracker.step(frame)
             if answered:
-                between = partial(epoch.between, answered.frame, frame)
+                budget_s = _CATCH_UP_S / max(len(answered.answer.referents), 1)
+                between = partial(epoch.between, answered.frame, frame, budget_s)
                 tracker.adopt(answered.answer.referents, answered.frame, frame, between)
                 evidence = Evidence(answered.answer, answered.frame.time_s, frame.time_s)
         assert evidence

@@ -13,16 +13,15 @@ from orvos_core.camera import Frame
 
 T = TypeVar("T")
 
-_TRACKER_NICENESS = 5
-_REASONER_NICENESS = 10
+_NICENESS = 10
 _REMEMBERED_PICKS = 16
 
 
 class Workers:
     """One thread for each model, serving every stream in turn, below the camera's priority.
 
-    The tracker computes on half of the cores. The reasoner has all of them, at the lowest
-    priority, or under a `limit` the other half. With a limit of one they take turns.
+    The tracker computes on half of the cores. The reasoner has all of them, or under a `limit`
+    the other half. With a limit of one they take turns.
     """
 
     def __init__(self, limit: int | None = None) -> None:
@@ -31,12 +30,8 @@ class Workers:
         cores = limit or torch.get_num_threads()
         tracker = max(cores // 2, 1)
         reasoner = max(cores - tracker, 1) if limit else cores
-        self._tracker = ThreadPoolExecutor(
-            1, "orvos-tracker", _settle, (tracker, _TRACKER_NICENESS)
-        )
-        self._reasoner = ThreadPoolExecutor(
-            1, "orvos-reasoner", _settle, (reasoner, _REASONER_NICENESS)
-        )
+        self._tracker = ThreadPoolExecutor(1, "orvos-tracker", _settle, (tracker,))
+        self._reasoner = ThreadPoolExecutor(1, "orvos-reasoner", _settle, (reasoner,))
         self._turns = Turns(1 if limit == 1 else 2)
         self._picks: deque[tuple[int, ref[Frame]]] = deque(maxlen=_REMEMBERED_PICKS)
 
@@ -101,11 +96,11 @@ def limit_threads(limit: int) -> None:
     cv2.setNumThreads(1)
 
 
-def _settle(threads: int, niceness: int) -> None:
+def _settle(threads: int) -> None:
     import torch
 
     if sys.platform == "linux":  # Elsewhere niceness belongs to the whole process.
-        os.nice(niceness)
+        os.nice(_NICENESS)
     # A thread's first call takes the process's count. Setting one also changes what later
     # threads start from, so a passing thread puts that back.
     before = torch.get_num_threads()

@@ -1,5 +1,6 @@
 """Running one node as a process."""
 
+import ctypes
 import os
 import signal
 import threading
@@ -22,8 +23,15 @@ def run(make_node: Callable[[], Any]) -> int:
     """Spin until SIGINT or SIGTERM and return the exit status: 2 for a bad set-up."""
     # rclpy's own handlers would end the context while another thread is still publishing.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    signals: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        """It does not raise: inside rclpy's C++, an exception turns into another."""
+        signals.append(number)
+        _exit_after(_CLEAN_UP_S, 0)
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+        signal.signal(number, interrupt)
     node = None
     try:
         node = make_node()
@@ -31,9 +39,8 @@ def run(make_node: Callable[[], Any]) -> int:
             return 2
         executor = rclpy.get_global_executor()
         executor.add_node(node)
-        while True:
+        while not signals:
             executor.spin_once(_WAIT_S)
-    except KeyboardInterrupt:
         return 0
     except OrvosError as error:
         get_logger("orvos").error(str(error))
@@ -47,6 +54,12 @@ def run(make_node: Callable[[], Any]) -> int:
         rclpy.shutdown()
 
 
+def return_free_memory() -> None:
+    """glibc keeps what each thread has freed, and with images that comes to gigabytes."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def give_up() -> None:
     """Exit with status 1, once the last messages have had time to leave."""
     _exit_after(_LAST_WORDS_S, 1)
@@ -57,10 +70,3 @@ def _exit_after(seconds: float, status: int) -> None:
     timer = threading.Timer(seconds, os._exit, [status])
     timer.daemon = True
     timer.start()
-
-
-def _interrupt(number: int, frame: object) -> None:
-    # Under ros2 launch one Ctrl-C arrives twice, and the second must not break the clean-up.
-    signal.signal(number, signal.SIG_IGN)
-    _exit_after(_CLEAN_UP_S, 0)
-    raise KeyboardInterrupt

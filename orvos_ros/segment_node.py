@@ -1,6 +1,7 @@
 """The lifecycle node. Configuring loads the models; activating starts reading images."""
 
 import gc
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -25,6 +26,7 @@ from orvos_ros.srv import Lock
 from orvos_ros.subscription import steady_timer
 
 _WATCH_PERIOD_S = 0.05
+_TRIM_PERIOD_S = 10.0
 
 
 class SegmentNode(LifecycleNode):
@@ -56,6 +58,7 @@ class SegmentNode(LifecycleNode):
         self._find = FindServer(self, self._feeds, self._open_stream)
         self.add_on_set_parameters_callback(self._on_parameters)
         steady_timer(self, _WATCH_PERIOD_S, self._watch)
+        steady_timer(self, _TRIM_PERIOD_S, process.return_free_memory)
 
     def start(self) -> bool:
         """Go active unless `autostart` is off. False if that failed; the log says why."""
@@ -78,6 +81,7 @@ class SegmentNode(LifecycleNode):
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._segmenter, self._streams = None, {}
         gc.collect()  # The networks are full of cycles, and would otherwise stay until a later one.
+        process.return_free_memory()
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -189,4 +193,6 @@ class SegmentNode(LifecycleNode):
 
 
 def main() -> int:
+    # Read when torch loads. Idle threads would spin on cores that the cameras and tracker need.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     return process.run(SegmentNode)

@@ -70,6 +70,7 @@ class ColourReasoner(Gate):
 
     def decide(self, frame, state, interrupt):
         self.enter(frame)
+        interrupt()
         state.stamps.append(frame.stamp_s)
         if state.query not in COLOURS:
             return Answer(unsupported="not a colour")

@@ -7,10 +7,16 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from orvos_core.camera import Camera
+from orvos_core.config.profiles import TrackerConfig
+from orvos_core.geometry import Box
 from orvos_core.model.graphs import compile_graph
 from orvos_core.model.openvino import OpenVinoGraph
 from orvos_core.model.runtime import Runtime
+from orvos_core.model.sam2 import Sam2Base
 from orvos_core.tracking.memory import choose_cells
+from orvos_core.tracking.sam2 import Sam2
+from test.fakes import scene
 
 RUNTIME = Runtime.choose("cpu", "float32", compiled=True)
 IMAGE = torch.rand(1, 3, 8, 8, generator=torch.Generator().manual_seed(0))
@@ -77,7 +83,7 @@ def test_an_export_that_disagrees_with_torch_is_neither_used_nor_kept(tmp_path, 
     assert not kept.exists()
 
 
-def test_openvino_comes_without_its_analytics(tmp_path):
+def test_openvino_comes_without_its_analytics():
     code = "import orvos_core.model.openvino, openvino.tools.ovc.telemetry_utils as t; print(t.tm)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "telemetry_stub" in done.stdout
@@ -92,3 +98,24 @@ def test_memory_keeps_cells_at_the_object_and_weighs_the_rest_up(side_px):
     assert weights.exp().sum() == pytest.approx(28 * 28, rel=0.1)
     if side_px <= 100:
         assert mask[0, 0, ::16, ::16].flatten()[cells].sum() == mask[..., ::16, ::16].sum()
+
+
+def test_torch_compile_takes_each_part_of_the_tracker_whole_and_once(bases, monkeypatch):
+    graphs = []
+
+    def count(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    def compile_whole(base, part):
+        return torch.compile(part.forward, dynamic=False, fullgraph=True, backend=count)
+
+    monkeypatch.setattr(Sam2Base, "compile", compile_whole)
+    sam = Sam2(Sam2Base(bases["sam2"], 128, Runtime.choose("cpu", "float32")), TrackerConfig())
+    sam.warm_up()
+    camera = Camera()
+    _, memory = sam.start(camera.observe(scene(), 0), Box(20, 20, 60, 60))
+    for t in range(1, 5):
+        frame = camera.observe(scene((200, 100), t), t)
+        sam.remember(frame, sam.follow(frame, memory), memory)
+    assert len(graphs) == 4

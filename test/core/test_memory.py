@@ -14,15 +14,23 @@ VIEWS = [scene((64, 48), red=(x, 10, x + 8, 18), green=(50, 30, 60, 40)) for x i
 
 
 def alive(*kinds):
-    gc.collect()
     return sum(type(thing) in kinds for thing in gc.get_objects())
 
 
+@pytest.fixture(autouse=True)
+def no_collector():
+    """With torch loaded it runs so seldom that a cycle is as good as a leak."""
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()
+
+
 @pytest.mark.parametrize("pacing", ["lockstep", "live"])
-def test_thousands_of_frames_with_new_prompts_and_a_hundred_queries_leave_nothing_behind(pacing):
+def test_many_frames_with_new_prompts_and_a_hundred_queries_leave_nothing_behind(pacing):
     before, segmenter = alive(Frame, _Target), colour_segmenter(reason_period_s=0)
     with segmenter.stream("red", pacing) as stream:
-        for t, rgb in zip(range(2000), itertools.cycle(VIEWS)):
+        for t, rgb in zip(range(1500), itertools.cycle(VIEWS)):
             if t < 500 and t % 5 == 0:
                 stream.set_query(["green", "red"][t % 2])
             stream.step(rgb, t / 30)

@@ -17,7 +17,7 @@ def test_the_workers_split_a_limit_and_leave_other_threads_alone(limit, threads)
     before, workers = standing(), Workers(limit)
     tracker, reasoner = (run(standing).result() for run in (workers.track, workers.reason))
     assert (tracker[0], reasoner[0]) == threads
-    assert before[1] < tracker[1] < reasoner[1] or before[1] > 13
+    assert tracker[1] == reasoner[1] == min(before[1] + 10, 19)
     with ThreadPoolExecutor() as pool:
         assert pool.submit(standing).result() == standing() == before
 

@@ -79,3 +79,14 @@ def test_another_kind_of_model_or_size_is_refused_by_name(bases):
         load_backbone(bases["smolvlm"], 96, RUNTIME)
     with pytest.raises(OrvosError, match="multiple of 16"):
         load_backbone(bases["qwen3_vl"], 72, RUNTIME)
+
+
+@torch.inference_mode()
+def test_what_a_gpu_replays_reads_no_value_on_the_host(bases, backbone):
+    """The meta device holds no values, so any such read raises."""
+    ours = load_backbone(bases[backbone], SIDE, Runtime(torch.device("meta"), torch.float32))
+    words = ours.embed(ours.tokens("red"))[None]
+    # SmolVLM2's vision tower is not replayed.
+    frame = words.new_zeros(1, 1, 32, 2, 2) if backbone == "smolvlm" else ours.see(IMAGES[0])
+    hidden = ours(ours.prefix(TEXTS[:1]), words, frame)
+    assert hidden.shape[1] == words.shape[1] + frame.shape[-1] ** 2

@@ -126,6 +126,11 @@ def test_bad_input_gets_one_line_and_writes_nothing(orvos, tmp_path, arguments, 
     assert not (tmp_path / "o").exists()
 
 
+def test_doctor_finds_the_models_on_disk(orvos):
+    done = orvos("doctor", "--model", "cpu", AMENT_PREFIX_PATH="", CUDA_VISIBLE_DEVICES="")
+    assert (done.returncode, "select needs is on disk" in done.stdout) == (0, True), done.stdout
+
+
 def test_a_failed_download_gets_one_line(orvos, tmp_path):
     class Refuse(BaseHTTPRequestHandler):
         def do_GET(self):

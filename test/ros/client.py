@@ -25,6 +25,7 @@ from orvos_ros.msg import Target
 from test.fakes import wait_for
 from test.made_scene import INTRINSICS
 
+LARGE_IMAGES = Path(__file__).parents[2] / "config/fastdds_large_images.xml"
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
