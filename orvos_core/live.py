@@ -2,29 +2,21 @@
 
 import math
 import time
-from collections import deque
-from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from orvos_core.camera import Camera, Frame, Picture
-from orvos_core.geometry import Floats
+from orvos_core.camera import Camera, Frame
 from orvos_core.reasoners import Answer
 from orvos_core.result import Instance, Result, State
 from orvos_core.scheduling import Workers
 from orvos_core.stream import Evidence, Parts, Stream, describe_failure
+from orvos_core.tracking.backlog import Backlog
 from orvos_core.tracking.carry import Carried
 from orvos_core.tracking.tracker import Tracker
 
-_MAX_CARRIED_FRAMES = 2048
-_CATCH_UP_FRAMES = 12
-_CATCH_UP_HOPS = 4
 _STILL_SCENE_PERIOD_S = 0.25
-_WAYPOINT_PERIOD_S = 0.5
-_WAYPOINTS = 24
-_MIN_CATCH_UP_SPEED = 3
 _CATCH_UP_S = 1.5
 """For all of an answer's referents. Every stream's tracking waits meanwhile."""
 
@@ -52,14 +44,8 @@ class _Epoch:
     """
 
     tracker: Tracker
-    recent: tuple[Frame, ...] = ()
-    """Oldest first. Empty before the first frame and once the epoch is over."""
-    flows: deque[tuple[int, Floats]] = field(
-        default_factory=lambda: deque(maxlen=_MAX_CARRIED_FRAMES)
-    )
-    """Of the frames since the last that the tracker took."""
-    waypoints: tuple[Frame, ...] = ()
-    """A few frames of the last seconds, to follow a late answer's referent through."""
+    backlog: Backlog = field(default_factory=Backlog)
+    is_over: bool = False
     next_to_reason: int = 0
     next_to_track: int = 0
     """The lowest index of a frame that would be news to each worker."""
@@ -75,39 +61,10 @@ class _Epoch:
     """Held, so that other streams can still share it."""
     failure: str = ""
 
-    def add(self, frame: Frame) -> None:
-        if frame in self.recent[-1:]:  # Asked again, as after a lock.
-            return
-        if not self.recent:
-            self.next_to_reason = self.next_to_track = frame.index
-        if frame.flow is not None:
-            self.flows.append((frame.index, frame.flow))
-        if not self.waypoints or frame.time_s - self.waypoints[-1].time_s >= _WAYPOINT_PERIOD_S:
-            # With pictures of their own: those that the models saw hold megabytes of features.
-            bare = Picture(frame.rgb)
-            self.waypoints = (*self.waypoints, replace(frame, picture=bare, scene=bare))[
-                -_WAYPOINTS:
-            ]
-        self.recent = (*self.recent, frame)[-_CATCH_UP_FRAMES:]
-
-    def between(self, first: Frame, last: Frame, budget_s: float) -> Iterator[Frame]:
-        """Waypoints, spread so that a caller who works on each takes about `budget_s` in all."""
-        span_s, due_s = last.time_s - first.time_s, first.time_s + _WAYPOINT_PERIOD_S / 2
-        speed = max(span_s / budget_s, _MIN_CATCH_UP_SPEED)
-        for frame in self.waypoints:
-            if due_s <= frame.time_s < last.time_s - _WAYPOINT_PERIOD_S / 2:
-                began = time.monotonic()
-                yield frame
-                due_s = frame.time_s + speed * (time.monotonic() - began)
-
-    def frames(self) -> tuple[Frame, ...]:
-        if not (frames := self.recent):
+    def newest(self) -> Frame:
+        if self.is_over:
             raise CancelledError
-        return frames
-
-    def bring(self, carried: Carried, frame: Frame) -> Instance | None:
-        flows = [flow for i, flow in self.flows.copy() if carried.index < i <= frame.index]
-        return carried.advance(frame, flows)
+        return self.backlog.recent[-1]
 
 
 class LiveStream(Stream):
@@ -120,7 +77,7 @@ class LiveStream(Stream):
         return Camera(time.monotonic)
 
     def _begin(self, tracker: Tracker) -> None:
-        self._epoch.recent = ()
+        self._epoch.is_over = True
         for job in (self._epoch.reasoning, self._epoch.tracking):
             if job:
                 job.cancel()
@@ -135,8 +92,10 @@ class LiveStream(Stream):
             self._begin(Tracker(self._parts.sam, self._ids))
             self._epoch.failure = describe_failure(error)
         epoch = self._epoch
-        epoch.add(frame)
-        instances = tuple(filter(None, (epoch.bring(one, frame) for one in epoch.carried)))
+        if not epoch.backlog.recent:
+            epoch.next_to_reason = epoch.next_to_track = frame.index
+        epoch.backlog.add(frame)
+        instances = tuple(filter(None, (epoch.backlog.bring(one, frame) for one in epoch.carried)))
         self._dispatch(frame)
         if epoch.failure:
             return self._blank(frame, State.ERROR, epoch.failure)
@@ -166,8 +125,8 @@ class LiveStream(Stream):
             epoch.asked = frame
             epoch.reasoning = self._workers.reason(partial(self._reason, epoch, self._state))
         if not epoch.tracking:
-            while epoch.flows and epoch.flows[0][0] < epoch.next_to_track:
-                epoch.flows.popleft()
+            reasoned_s = epoch.evidence.reasoned_s if epoch.evidence else -math.inf
+            epoch.backlog.trim(epoch.next_to_track - 1, reasoned_s)
             answered, epoch.answered = None if self._lock else epoch.answered, None
             if answered or epoch.evidence:
                 only = self._lock.id if self._lock else None
@@ -178,9 +137,9 @@ class LiveStream(Stream):
         def interrupt() -> None:
             self._workers.give_way()
             self._parts.pulse.beat()
-            epoch.frames()
+            epoch.newest()
 
-        frame = self._workers.share(epoch.frames()[-1], epoch.next_to_reason)
+        frame = self._workers.share(epoch.newest(), epoch.next_to_reason)
         epoch.next_to_reason = frame.index + 1
         with self._parts.pulse.watching():
             return _Answered(frame, self._parts.reasoner.decide(frame, state, interrupt))
@@ -189,7 +148,7 @@ class LiveStream(Stream):
         self, epoch: _Epoch, answered: _Answered | None, evidence: Evidence | None, only: int | None
     ) -> _Tracked:
         earliest = max(epoch.next_to_track, answered.frame.index if answered else 0)
-        frame, tracker = self._workers.share(epoch.frames()[-1], earliest), epoch.tracker
+        frame, tracker = self._workers.share(epoch.newest(), earliest), epoch.tracker
         epoch.next_to_track = frame.index + 1
         with self._parts.pulse.watching():
             if only is not None:
@@ -197,20 +156,10 @@ class LiveStream(Stream):
             tracker.step(frame)
             if answered:
                 budget_s = _CATCH_UP_S / max(len(answered.answer.referents), 1)
-                between = partial(epoch.between, answered.frame, frame, budget_s)
+                between = partial(epoch.backlog.between, answered.frame, frame, budget_s)
                 tracker.adopt(answered.answer.referents, answered.frame, frame, between)
                 evidence = Evidence(answered.answer, answered.frame.time_s, frame.time_s)
         assert evidence
         instances = tracker.instances(frame)
-        carried = [Carried(instance, frame, len(instances)) for instance in instances]
-        # The masks are late by now. Catching up here leaves the camera's thread one short hop.
-        since = [later for later in epoch.frames() if later.index > frame.index]
-        for later in _at_most(_CATCH_UP_HOPS, since):
-            for one in carried:
-                epoch.bring(one, later)
+        carried = epoch.backlog.catch_up(instances, frame)
         return _Tracked(frame, replace(evidence, tracked_s=frame.time_s), instances, carried)
-
-
-def _at_most(count: int, frames: list[Frame]) -> list[Frame]:
-    """Evenly spaced, and ending with the last."""
-    return frames[:: -(math.ceil(len(frames) / count) or 1)][::-1]
