@@ -52,7 +52,8 @@ class Recipe(Settings):
 
 
 def read_recipe(path: Path) -> Recipe:
-    settings = read_yaml(path, "recipe")
+    if not (settings := read_yaml(path, "recipe")):
+        raise OrvosError(f"the recipe {path} is empty")
     for section in ("network", "sampling"):
         settings[section] = settings.get(section) or {}
     try:

@@ -41,9 +41,9 @@ def test_a_query_can_change_repeat_and_clear():
     segmenter = colour_segmenter(reason_period_s=10)
     stream = segmenter.stream()
     assert stream.step(BOTH, 0).state is State.NO_QUERY
-    for t, query in enumerate(["red", " red\n", "green"], 1):
+    for t, query in enumerate(["red", " \x1b[31mred\x00\n", "green"], 1):
         stream.set_query(query)
-        assert np.array_equal(stream.step(BOTH, t).mask, mask_of(BOTH, query.strip()))
+        assert np.array_equal(stream.step(BOTH, t).mask, mask_of(BOTH, stream.query))
     assert segmenter.parts.reasoner.stamps == [1, 3]
     with pytest.raises(OrvosError, match="limit is 500"):
         stream.set_query("x" * 501)

@@ -155,3 +155,9 @@ def test_a_recipe_as_people_type_it(tmp_path):
     recipe = read_recipe(tmp_path / "r.yaml")
     assert (recipe.learning_rate, recipe.steps, recipe.network.fusion) == (1e-4, 9000, False)
     assert recipe.network.backbone == str(tmp_path.resolve() / "base")
+
+
+def test_an_empty_recipe_does_not_mean_the_defaults(tmp_path):
+    (tmp_path / "recipe.yaml").write_text("")
+    with pytest.raises(OrvosError, match="is empty"):
+        read_recipe(tmp_path / "recipe.yaml")
