@@ -12,6 +12,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Only one half loads the real models, and only one uses ROS."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("models" if item.path.parent.name == "models" else "rest")
+        )
+
+
 @pytest.fixture(scope="session")
 def data():
     path = Path(os.environ.get("ORVOS_DATA", Path(__file__).parents[2] / "shared" / "data"))

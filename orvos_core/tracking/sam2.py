@@ -5,6 +5,7 @@ transformers' own streaming session keeps every frame and every prompt, so it is
 
 from collections import deque
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
@@ -16,7 +17,7 @@ from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 from orvos_core.camera import Camera, Frame, Picture
 from orvos_core.config.profiles import TrackerConfig
 from orvos_core.errors import OrvosError
-from orvos_core.geometry import Box, Mask, bounds
+from orvos_core.geometry import Box, Floats, Mask, bounds
 from orvos_core.model.graphs import sample_picture
 from orvos_core.model.sam2 import Sam2Base
 from orvos_core.tracking.heads import Sam2Decoder, Sam2Follower, Sam2Memoriser
@@ -25,6 +26,9 @@ from orvos_core.tracking.memory import Imprint, Memory, choose_cells
 _CROP_MARGIN = 0.4
 """Of the object's size, on each side."""
 _MAX_CROP_SHARE = 0.7
+_PIECE_REACH = 0.3
+_MIN_OWN_SHARE = 0.2
+_OUTSIDE = -10.0
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,14 @@ class Sam2:
             features = self._base.features(frame.picture, window)
             *decoded, in_view = self._follower(*features, *recalled)
             logits, pointer = _best(*decoded)
-            mask = _mask(logits.where(in_view > 0, -1), window, frame.picture)
-            if mask.any():
+            cells = _fetch(logits.where(in_view > 0, -1))
+            if cells.max() > 0:
                 break
+        strays = _strays(cells > 0, _within(memory.place, window, len(cells)))
+        logits = logits.masked_fill(
+            torch.from_numpy(strays).to(logits.device, non_blocking=True), _OUTSIDE
+        )
+        mask = _mask(np.where(strays, np.float32(_OUTSIDE), cells), window, frame.picture)
         return Sighting(mask, window, logits, pointer)
 
     @torch.inference_mode()
@@ -94,12 +103,10 @@ class Sam2:
     @torch.inference_mode()
     def _prompt(self, picture: Picture, box: Box) -> Sighting:
         base, window = self._base, self._window(picture, box)
-        inside = box.moved(-window.x0, -window.y0)
-        corners = inside.scaled(base.side / window.width, base.side / window.height)
-        boxes = torch.tensor([[corners]], device=base.runtime.device)
+        boxes = torch.tensor([[_within(box, window, base.side)]], device=base.runtime.device)
         prompt, _ = base.net.prompt_encoder(None, None, boxes, None)
         logits, pointer = _best(*self._decoder(*base.features(picture, window), prompt)[:-1])
-        return Sighting(_mask(logits, window, picture), window, logits, pointer)
+        return Sighting(_mask(_fetch(logits), window, picture), window, logits, pointer)
 
     def _window(self, picture: Picture, place: Box) -> Box:
         """The whole frame, or with `crop` a box of whole pixels around `place`."""
@@ -123,14 +130,34 @@ class Sam2:
         return Imprint(keys, values, weights, sighting.pointer.view(-1, values.shape[-1]))
 
 
+def _within(box: Box, window: Box, side: int) -> Box:
+    """On a square grid over the window."""
+    return box.moved(-window.x0, -window.y0).scaled(side / window.width, side / window.height)
+
+
 def _best(masks: Tensor, pointers: Tensor, quality: Tensor) -> tuple[Tensor, Tensor]:
     best = quality.argmax(dim=1)
     return masks.index_select(1, best), pointers.index_select(1, best)
 
 
-def _mask(logits: Tensor, window: Box, picture: Picture) -> Mask:
+def _fetch(logits: Tensor) -> Floats:
     """The one place where a step waits for the device."""
+    return logits[0, 0].cpu().numpy()
+
+
+def _mask(logits: Floats, window: Box, picture: Picture) -> Mask:
     mask = np.zeros(picture.shape, bool)
-    size = round(window.width), round(window.height)
-    mask[window.slices] = cv2.resize(logits[0, 0].cpu().numpy(), size) > 0
+    mask[window.slices] = cv2.resize(logits, (round(window.width), round(window.height))) > 0
     return mask
+
+
+def _strays(inside: Mask, last: Box) -> Mask:
+    """Pieces far from the one that goes on from `last`. SAM 2 takes in a twin that turns up."""
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8))
+    boxes = [Box(x, y, x + width, y + height) for x, y, width, height, _ in stats[1:].tolist()]
+    own = [last, *(box for box in boxes if box.intersect(last).area)]
+    reach = _PIECE_REACH * last.area**0.5
+    is_far = [not any(box.padded(reach, reach).intersect(o).area for o in own) for box in boxes]
+    strays = np.array([False, *is_far])[pieces]
+    # If most of it is elsewhere, the object itself has moved on.
+    return cast(Mask, strays & ((inside & ~strays).sum() >= _MIN_OWN_SHARE * inside.sum()))

@@ -103,7 +103,7 @@ def test_a_known_scene_runs_no_image_through_a_network_even_for_a_new_query(segm
     monkeypatch.setattr(Runtime, "pixels", None)
     noise = np.random.default_rng(0).normal(0, 3, CUP.shape)
     frame = camera.observe((CUP + noise).clip(0, 255).astype(np.uint8), 5)
-    for known in (state, reasoner.start("the leftmost cup")):
+    for known in (state, reasoner.start("find a cup")):
         (referent,) = reasoner.decide(frame, known, lambda: None).referents
         assert referent.box == first.referents[0].box
 
