@@ -1,6 +1,8 @@
 """Draws results on their frame, and writes such pictures as a video."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -44,6 +46,9 @@ class VideoWriter:
     """H.264 from time 0, at the stamps' pace. Later frames are scaled to the size of the first."""
 
     def __init__(self, path: Path, fps: float) -> None:
+        self._path = path
+        self._whole_bytes: int | None = None
+        """Where a write has failed: how much of the file was whole before it."""
         self._container = av.open(str(path.resolve()), "w", options=_FRAGMENTED)
         self._stream = self._container.add_stream(
             "libx264", rate=Fraction(fps).limit_denominator(1001)
@@ -60,9 +65,19 @@ class VideoWriter:
         frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
         self._tick = max(round(self._playhead.advance(stamp_s) / _TICK), self._tick + 1)
         frame.pts, frame.time_base = self._tick, _TICK
-        self._container.mux(self._stream.encode(frame))
+        before = self._path.stat().st_size if self._path.exists() else 0
+        try:
+            self._container.mux(self._stream.encode(frame))
+        except OSError:
+            self._whole_bytes = before
+            raise
 
     def close(self) -> None:
+        if self._whole_bytes is not None:
+            with suppress(OSError):
+                self._container.close()
+            os.truncate(self._path, self._whole_bytes)
+            return
         if self._tick >= 0:
             self._container.mux(self._stream.encode())
         self._container.close()

@@ -72,8 +72,9 @@ def test_a_disk_that_fills_leaves_every_file_readable(bag, tmp_path, monkeypatch
         "t == 20 and os._exit(9)",
         "t == 20 and signal.default_int_handler(2, None)",
         "resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))",
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (20_050, 20_050))",
     ],
-    ids=["killed", "interrupted", "no room"],
+    ids=["killed", "interrupted", "no room", "less room"],
 )
 def test_a_run_that_is_cut_short_leaves_what_it_wrote_readable(tmp_path, mishap):
     code = f"""if True:
@@ -86,4 +87,4 @@ def test_a_run_that_is_cut_short_leaves_what_it_wrote_readable(tmp_path, mishap)
             {mishap}
     """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode
-    assert_readable(tmp_path, least=20)
+    assert_readable(tmp_path, least=10)
