@@ -72,11 +72,15 @@ def unpack(
 def decode_picture(data: NDArray[np.uint8], flags: int) -> NDArray[Any] | None:
     """None for junk. A small file can hold a huge picture, so its size is read first."""
     try:
-        check_size(*PIL.Image.open(io.BytesIO(data.data)).size)
-        return cv2.imdecode(data, flags)
+        size = PIL.Image.open(io.BytesIO(data.data)).size
     except PIL.Image.DecompressionBombError as error:
         raise BadFrameError(f"a frame is over the limit of {MAX_PIXELS:,} pixels") from error
-    except (OSError, cv2.error):
+    except Exception:  # Each format's reader fails on a damaged header in a way of its own.
+        return None
+    check_size(*size)
+    try:
+        return cv2.imdecode(data, flags)
+    except cv2.error:
         return None
 
 

@@ -158,6 +158,6 @@ def _strays(inside: Mask, last: Box) -> Mask:
     own = [last, *(box for box in boxes if box.intersect(last).area)]
     reach = _PIECE_REACH * last.area**0.5
     is_far = [not any(box.padded(reach, reach).intersect(o).area for o in own) for box in boxes]
-    strays = np.array([False, *is_far])[pieces]
+    strays = np.array([False, *is_far])[np.asarray(pieces, int)]
     # If most of it is elsewhere, the object itself has moved on.
     return cast(Mask, strays & ((inside & ~strays).sum() >= _MIN_OWN_SHARE * inside.sum()))

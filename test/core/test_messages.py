@@ -1,5 +1,6 @@
 import struct
 import zlib
+from contextlib import suppress
 from types import SimpleNamespace
 
 import cv2
@@ -134,3 +135,11 @@ def test_a_small_file_that_holds_a_huge_picture_is_refused_unopened():
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     with pytest.raises(BadFrameError, match="8000x8000 frame is over the limit"):
         decode_compressed(SimpleNamespace(format="png", data=data))
+
+
+@given(st.sampled_from([".png", ".jpg", ".ppm"]), st.integers(0, 60), st.integers(0, 255))
+def test_any_damage_to_a_header_gives_an_image_or_a_bad_frame(suffix, place, byte):
+    data = bytearray(cv2.imencode(suffix, np.zeros((8, 8, 3), np.uint8))[1])
+    data[place] = byte
+    with suppress(BadFrameError):
+        assert decode_compressed(SimpleNamespace(format="", data=data)).ndim == 3
