@@ -42,7 +42,7 @@ def warped(mask, frames):
 def carried(mask, frames):
     one = Carried(Instance(1, 1, mask), frames[0])
     for frame in frames[1:]:
-        instance = one.advance(frame, [] if frame.flow is None else [frame.flow])
+        instance = one.advance(frame, [frame.shift] if frame.shift else [])
         yield instance.mask if instance else np.zeros_like(mask)
 
 

@@ -8,10 +8,10 @@ changes twice. Memory is the node's mean resident size over the last round again
 
 import itertools
 import json
+import math
 import os
 import signal
 import subprocess
-import threading
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -24,9 +24,10 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
 from orvos_core.media.sources import open_footage
-from orvos_ros.conversions import image_message
+from orvos_ros.conversions import image_message, stamp_seconds
 from orvos_ros.msg import Target
-from test.ros.client import LARGE_IMAGES, LATCHED, Client, command, header
+from test.fakes import wait_for
+from test.ros.client import LARGE_IMAGES, LATCHED, command, header
 
 RATE_HZ, ROUND_S = 30, 300
 CLIP_FRAMES = 300
@@ -77,33 +78,44 @@ def key(header):
     return header.frame_id, header.stamp.sec, header.stamp.nanosec
 
 
+def taken(subscription):
+    """With no executor, which would take a fifth of a core from the node."""
+    while pair := subscription.handle.take_message(subscription.msg_type, False):
+        yield pair[0]
+
+
 class Watcher:
     """Checks all that comes out of one stream."""
 
     def __init__(self, client, camera, name, asked):
         self._camera, self._name, self._asked = camera, name, asked
-        self.counts, self.longest_wait_s, self._answered_at = Counter(), 0, None
-        prefix = f"orvos/{camera.name}/{name}"
-        client.create_subscription(Image, f"{prefix}/mask", self._on_mask, 30)
-        client.create_subscription(Target, f"{prefix}/target", self._on_target, 30)
-
-    def _on_mask(self, mask):
-        self.counts["masks"] += 1
-        self.counts["wrong"] += self._camera.sizes.get(key(mask.header)) != (
-            mask.width,
-            mask.height,
+        self.counts, self.longest_wait_s = Counter(), 0
+        self._answered_at, self._answered_stamp_s = time.monotonic(), 0
+        self._masks, self._targets = (
+            client.create_subscription(kind, f"orvos/{camera.name}/{name}/{topic}", print, 30)
+            for kind, topic in ((Image, "mask"), (Target, "target"))
         )
 
-    def _on_target(self, target):
+    def check(self):
+        for mask in taken(self._masks):
+            size = mask.width, mask.height
+            self.counts["masks"] += 1
+            self.counts["wrong"] += self._camera.sizes.get(key(mask.header)) != size
+        for target in taken(self._targets):
+            self._check_target(target)
+        self.longest_wait_s = max(self.longest_wait_s, time.monotonic() - self._answered_at)
+
+    def _check_target(self, target):
         now_s, (before, changed_at, query) = time.monotonic(), self._asked[self._name]
         allowed = (query, before) if now_s - changed_at < SETTLE_S else (query,)
         self.counts["wrong"] += (
             target.query not in allowed or key(target.header) not in self._camera.sizes
         )
         self.counts[target.state] += 1
-        answered_at = now_s - target.reasoned_age
-        self._answered_at = max(self._answered_at or now_s, answered_at)
-        self.longest_wait_s = max(self.longest_wait_s, now_s - self._answered_at)
+        stamp_s = stamp_seconds(target.header) - target.reasoned_age
+        if math.isfinite(stamp_s) and abs(stamp_s - self._answered_stamp_s) > 0.5 / RATE_HZ:
+            self._answered_at, self._answered_stamp_s = now_s, stamp_s
+            self.counts["answers"] += 1
 
 
 def resident_mb(process):
@@ -113,15 +125,17 @@ def resident_mb(process):
 def soak(client, node, clips, seconds):
     videos = sorted(clips.glob("*bottle*")) + sorted(clips.glob("*cups*"))
     cameras = [Camera(client, *one) for one in zip(("head", "wrist"), videos, (0, 15), strict=True)]
+    wait_for(lambda: client.count_publishers("/diagnostics"), 600)
     asked = dict.fromkeys(QUERIES, ("", 0, ""))
     watchers = {f"{c.name}/{q}": Watcher(client, c, q, asked) for c in cameras for q in QUERIES}
     askers = {q: client.create_publisher(String, f"orvos/{q}/query", LATCHED) for q in QUERIES}
-    client.status(300, "orvos/head/grasp")
     memory, began = defaultdict(list), time.monotonic()
     for index in range(seconds * RATE_HZ):
         time.sleep(max(began + index / RATE_HZ - time.monotonic(), 0))
         for camera in cameras:
             camera.tick(index)
+        for watcher in watchers.values():
+            watcher.check()
         second, beat = divmod(index, RATE_HZ)
         if beat:
             continue
@@ -143,7 +157,8 @@ def soak(client, node, clips, seconds):
         "wrong_query_or_header": counts["wrong"],
         "searching": counts["SEARCHING"] / counts["masks"],
         "errors": counts["ERROR"],
-        "oldest_answer_s": max(watcher.longest_wait_s for watcher in watchers.values()),
+        "fewest_answers": min(watcher.counts["answers"] for watcher in watchers.values()),
+        "longest_wait_s": max(watcher.longest_wait_s for watcher in watchers.values()),
         "resident_mb": rounds[-1],
         "memory_late_over_early": rounds[-1] / rounds[:2][-1],
     }
@@ -152,8 +167,7 @@ def soak(client, node, clips, seconds):
 def main(clips: Path, minutes: float = 30, model: str = "cpu") -> None:
     os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(LARGE_IMAGES)
     rclpy.init()
-    client = Client(f"/soak_{os.getpid()}")
-    threading.Thread(target=rclpy.spin, args=[client], daemon=True).start()
+    client = rclpy.create_node("client", namespace=f"/soak_{os.getpid()}")
     names = {"cameras": "[head,wrist]", "queries": f"[{','.join(QUERIES)}]"}
     with subprocess.Popen(
         command("segment_node", client.get_namespace(), model=model, **names)
@@ -164,8 +178,7 @@ def main(clips: Path, minutes: float = 30, model: str = "cpu") -> None:
             node.send_signal(signal.SIGINT)
             began = time.monotonic()
     figures |= {"exit_status": node.returncode, "exit_s": time.monotonic() - began}
-    print(json.dumps({name: round(float(value), 3) for name, value in figures.items()}), flush=True)
-    os._exit(0)  # The spinning thread cannot be stopped.
+    print(json.dumps({name: round(float(value), 3) for name, value in figures.items()}))
 
 
 if __name__ == "__main__":

@@ -12,18 +12,16 @@ import numpy as np
 
 from orvos_core.depth import Depth, DepthSource
 from orvos_core.errors import BadFrameError, check_size
-from orvos_core.geometry import Floats, Image, pixel_grid
+from orvos_core.geometry import Image
+from orvos_core.shift import Shift
 
 T = TypeVar("T")
 
 _THUMBNAIL_SIDE_PX = 320
 _MIN_THUMBNAIL_SIDE_PX = 48
-_FLOW_STEP_PX = 4  # The quickest DIS preset resolves no finer.
 _UNSTAMPED_PERIOD_S = 1 / 30
 _CONTEXT_FRAMES = 4
 _CONTEXT_SPACING_S = 0.06
-_CUT_MAX_CORRELATION = 0.5
-_CUT_MIN_GREY_CHANGE = 12
 _MAX_SCENE_AGE_S = 30.0
 _MAX_NOISE = 14
 _NOISE_OF_CONTRAST = 0.4
@@ -68,8 +66,8 @@ class Frame:
     glimpse: Glimpse
     context: tuple[Glimpse, ...]
     """A few earlier glimpses of this shot, oldest first."""
-    flow: Floats | None
-    """From the previous frame to this one, on a coarse grid and in its cells; None at a cut."""
+    shift: Shift | None
+    """From the previous frame to this one; None at a cut."""
     depth: DepthSource
     header: Any
     """Whatever the caller gave with the image. Results hand it back."""
@@ -113,7 +111,6 @@ class Camera:
         self._last: Frame | None = None
         self._scene: _Scene | None = None
         self._context: deque[Glimpse] = deque(maxlen=_CONTEXT_FRAMES)
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
 
     def observe(
         self,
@@ -127,26 +124,24 @@ class Camera:
         rgb = np.array(rgb, order="C")  # The caller may reuse its buffer while workers read ours.
         grey = _thumbnail(rgb)
         idle_s = self._tick()
-        last, flow = self._last, None
+        last, shift = self._last, None
         if last is None or stamp_s < last.stamp_s or rgb.shape != last.rgb.shape:
             index, time_s, take, shot = 0, 0.0, object(), object()
         else:
             index, take, shot = last.index + 1, last.take, last.shot
             time_s = last.time_s + (stamp_s - last.stamp_s or idle_s)
-            dense = cast(Floats, self._flow.calc(last.glimpse.grey, grey, cast(Any, None)))
-            if _is_cut(last.glimpse.grey, grey, dense):
-                shot = object()
-            else:
-                flow = dense[::_FLOW_STEP_PX, ::_FLOW_STEP_PX] / np.float32(_FLOW_STEP_PX)
-        if flow is None:
+            shift = Shift(last.glimpse.grey, grey)
+            if shift.is_cut():
+                shot, shift = object(), None
+        if shift is None:
             self._context.clear()
         glimpse = Glimpse(time_s, grey)
         seen = _Scene(Picture(rgb), time_s, _small_colours(rgb, grey))
-        if flow is None or self._scene is None or not self._scene.is_shown_by(seen):
+        if shift is None or self._scene is None or not self._scene.is_shown_by(seen):
             self._scene = seen
         pictures, context = (seen.picture, self._scene.picture), tuple(self._context)
         self._last = Frame(
-            *pictures, stamp_s, index, take, shot, glimpse, context, flow, source, header
+            *pictures, stamp_s, index, take, shot, glimpse, context, shift, source, header
         )
         if not self._context or time_s - self._context[-1].time_s >= _CONTEXT_SPACING_S:
             self._context.append(glimpse)
@@ -192,23 +187,18 @@ def _thumbnail(rgb: Image) -> Image:
     scale = _THUMBNAIL_SIDE_PX / max(rgb.shape[:2])
     height, width = (max(round(side * scale), _MIN_THUMBNAIL_SIDE_PX) for side in rgb.shape[:2])
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    return cast(Image, cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA))
+    # Averaging is several times as fast by a whole factor, and fastest by two.
+    while grey.shape[0] > 4 * height and grey.shape[1] > 4 * width:
+        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return _shrunk(grey, width, height)
 
 
 def _small_colours(rgb: Image, thumbnail: Image) -> Image:
     """Half the thumbnail's size. Each pixel is a mean of 16, which takes out most sensor noise."""
     height, width = (side // 2 for side in thumbnail.shape)
-    samples = cv2.resize(rgb, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    return _shrunk(rgb, width, height)
+
+
+def _shrunk(image: Image, width: int, height: int) -> Image:
+    samples = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return cast(Image, cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA))
-
-
-def _is_cut(before: Image, after: Image, flow: Floats) -> bool:
-    """Whether neither motion nor a change of exposure explains the new image."""
-    places = flow + pixel_grid(before)
-    pulled_back = cv2.remap(
-        after, places, cast(Any, None), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    )
-    if cv2.mean(cv2.absdiff(before, pulled_back))[0] < _CUT_MIN_GREY_CHANGE:
-        return False
-    a, b = (image - np.float32(image.mean()) for image in (before, pulled_back))
-    return bool((a * b).mean() <= _CUT_MAX_CORRELATION * a.std() * b.std())

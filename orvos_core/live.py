@@ -10,7 +10,7 @@ from typing import Any
 from orvos_core.camera import Camera, Frame
 from orvos_core.reasoners import Answer
 from orvos_core.result import Instance, Result, State
-from orvos_core.scheduling import Workers
+from orvos_core.scheduling import Place, Workers
 from orvos_core.stream import Evidence, Parts, Stream, describe_failure
 from orvos_core.tracking.backlog import Backlog
 from orvos_core.tracking.carry import Carried
@@ -71,6 +71,7 @@ class LiveStream(Stream):
     def __init__(self, parts: Parts, query: str, workers: Workers) -> None:
         super().__init__(parts, query)
         self._workers = workers
+        self._to_reason, self._to_track = Place(), Place()
         self._epoch = _Epoch(Tracker(parts.sam, self._ids))
 
     def new_camera(self) -> Camera:
@@ -123,7 +124,8 @@ class LiveStream(Stream):
         )
         if not (epoch.reasoning or is_repeat or self._lock):
             epoch.asked = frame
-            epoch.reasoning = self._workers.reason(partial(self._reason, epoch, self._state))
+            question = partial(self._reason, epoch, self._state)
+            epoch.reasoning = self._workers.reasoner.submit(question, self._to_reason)
         if not epoch.tracking:
             reasoned_s = epoch.evidence.reasoned_s if epoch.evidence else -math.inf
             epoch.backlog.trim(epoch.next_to_track - 1, reasoned_s)
@@ -131,7 +133,7 @@ class LiveStream(Stream):
             if answered or epoch.evidence:
                 only = self._lock.id if self._lock else None
                 job = partial(self._track, epoch, answered, epoch.evidence, only)
-                epoch.tracking = self._workers.track(job)
+                epoch.tracking = self._workers.tracker.submit(job, self._to_track)
 
     def _reason(self, epoch: _Epoch, state: Any) -> _Answered:
         def interrupt() -> None:

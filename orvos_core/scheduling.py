@@ -1,12 +1,16 @@
 """Shares the cores between the camera's thread, the tracker and the reasoner."""
 
+import itertools
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from dataclasses import dataclass, field
+from queue import PriorityQueue
+from typing import Any, TypeVar
 from weakref import ref
 
 from orvos_core.camera import Frame
@@ -30,16 +34,10 @@ class Workers:
         cores = limit or torch.get_num_threads()
         tracker = max(cores // 2, 1)
         reasoner = max(cores - tracker, 1) if limit else cores
-        self._tracker = ThreadPoolExecutor(1, "orvos-tracker", _settle, (tracker,))
-        self._reasoner = ThreadPoolExecutor(1, "orvos-reasoner", _settle, (reasoner,))
         self._turns = Turns(1 if limit == 1 else 2)
+        self.tracker = Worker("orvos-tracker", tracker, self._turns)
+        self.reasoner = Worker("orvos-reasoner", reasoner, self._turns)
         self._picks: deque[tuple[int, ref[Frame]]] = deque(maxlen=_REMEMBERED_PICKS)
-
-    def track(self, job: Callable[[], T]) -> Future[T]:
-        return self._tracker.submit(self._turns.run, job)
-
-    def reason(self, job: Callable[[], T]) -> Future[T]:
-        return self._reasoner.submit(self._turns.run, job)
 
     def share(self, newest: Frame, earliest: int) -> Frame:
         """The frame for a job: one that this worker has just seen for another stream, or `newest`.
@@ -59,6 +57,42 @@ class Workers:
         """Called by a long job between its steps."""
         self._turns.leave()
         self._turns.enter()
+
+
+@dataclass
+class Place:
+    """A stream's place in a worker's line. It outlives a job that is cancelled while it waits."""
+
+    served_at: float = field(default_factory=time.monotonic)
+
+
+class Worker:
+    """A thread that serves whoever has gone longest without."""
+
+    def __init__(self, name: str, threads: int, turns: "Turns") -> None:
+        self._thread = ThreadPoolExecutor(1, name, _settle, (threads,))
+        self._turns = turns
+        self._numbers = itertools.count()
+        self._line: PriorityQueue[tuple[Any, ...]] = PriorityQueue()
+
+    def submit(self, job: Callable[[], T], place: Place) -> Future[T]:
+        future: Future[T] = Future()
+        self._line.put((place.served_at, next(self._numbers), job, place, future))
+        self._thread.submit(self._serve)
+        return future
+
+    def _serve(self) -> None:
+        *_, job, place, future = self._line.get()
+        if not future.set_running_or_notify_cancel():
+            return
+        place.served_at = time.monotonic()
+        try:
+            result = self._turns.run(job)
+            place.served_at = time.monotonic()
+            future.set_result(result)
+        except Exception as error:
+            future.set_exception(error)
+            del future  # The traceback holds this frame.
 
 
 class Turns:

@@ -1,6 +1,9 @@
 """The topics that carry a stream's results."""
 
+from functools import partial
+
 from geometry_msgs.msg import PoseStamped
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Bool, Header
@@ -20,15 +23,23 @@ from orvos_ros.msg import Target
 _DEPTH = 10
 
 
+class _Unwatched(ReentrantCallbackGroup):
+    """Keeps publishers' events out of the executor's wait, which it builds anew for each image."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
 class Outputs:
     def __init__(self, node: Node, prefix: str) -> None:
         self._node = node
-        self._mask = node.create_publisher(Image, f"{prefix}/mask", _DEPTH)
-        self._present = node.create_publisher(Bool, f"{prefix}/present", _DEPTH)
-        self._target = node.create_publisher(Target, f"{prefix}/target", _DEPTH)
-        self._overlay = node.create_publisher(Image, f"{prefix}/overlay", 1)
-        self._pose = node.create_publisher(PoseStamped, f"{prefix}/pose", _DEPTH)
-        self._cloud = node.create_publisher(PointCloud2, f"{prefix}/cloud", 1)
+        publisher = partial(node.create_publisher, callback_group=_Unwatched())
+        self._mask = publisher(Image, f"{prefix}/mask", _DEPTH)
+        self._present = publisher(Bool, f"{prefix}/present", _DEPTH)
+        self._target = publisher(Target, f"{prefix}/target", _DEPTH)
+        self._overlay = publisher(Image, f"{prefix}/overlay", 1)
+        self._pose = publisher(PoseStamped, f"{prefix}/pose", _DEPTH)
+        self._cloud = publisher(PointCloud2, f"{prefix}/cloud", 1)
         self.latest: Result | None = None
         self._located: Surface | None = None
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
+import cv2
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
@@ -193,6 +194,7 @@ class SegmentNode(LifecycleNode):
 
 
 def main() -> int:
-    # Read when torch loads. Idle threads would spin on cores that the cameras and tracker need.
+    # Idle threads of torch's and OpenCV's would spin on cores that the cameras and models need.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    cv2.setNumThreads(1)
     return process.run(SegmentNode)

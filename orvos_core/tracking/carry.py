@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from orvos_core.camera import Frame, noise_level
 from orvos_core.geometry import Box, Floats, Image, Mask, bounds, pixel_grid
 from orvos_core.result import Instance
+from orvos_core.shift import Shift
 
 _PATCH_SIDE_PX = 112
 _MIN_PATCH_SIDE_PX = 32
@@ -101,15 +102,15 @@ class Carried:
         self._points = pixels @ self._to_cells[:2, :2].T + self._to_cells[:2, 2]
         """On the object, in cells."""
 
-    def advance(self, frame: Frame, flows: Sequence[Floats]) -> Instance | None:
-        """Where it is on a later frame, given the flows since; None once it has left the image."""
+    def advance(self, frame: Frame, shifts: Sequence[Shift]) -> Instance | None:
+        """Where it is on a later frame, after these shifts; None once it has left the image."""
         self.index = frame.index
         if self._instance is None or frame.scene is self._scene:
             return self._instance
         self._scene = frame.scene
         if cv2.norm(self._patch.cut(frame.rgb), self._rgb, cv2.NORM_INF) <= self._noise:
             return self._instance  # Only something else has moved.
-        if (patch := self._moved(frame, flows)) is None:
+        if (patch := self._moved(frame, shifts)) is None:
             self._instance = None
             return None
         self._patch = patch
@@ -130,7 +131,7 @@ class Carried:
     def _pull(self, rgb: Image) -> Floats:
         return cast(Floats, cv2.blur(self._pulls[_colours(rgb)], (3, 3)))
 
-    def _moved(self, frame: Frame, flows: Sequence[Floats]) -> _Patch | None:
+    def _moved(self, frame: Frame, shifts: Sequence[Shift]) -> _Patch | None:
         """By the one shift, turn and zoom that fits most of the object, if any of it is in view."""
         size = np.array(frame.shape[::-1])
         origins = self._patch.pixels(self._points)
@@ -138,7 +139,7 @@ class Carried:
         if len(origins) < _MIN_POINTS:
             return None
         points = origins.copy()
-        for flow in flows:
+        for flow in map(Shift.flow, shifts):
             cells = np.array(flow.shape[1::-1])
             x, y = np.clip(points * cells / size, 0, cells - 1).astype(int).T
             points += flow[y, x] * size / cells

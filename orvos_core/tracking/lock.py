@@ -45,10 +45,11 @@ class Lock:
 
 
 def _moved(box: Box, frame: Frame) -> Box:
-    if frame.flow is None:
+    if frame.shift is None:
         return box
-    scale = np.array(frame.flow.shape[1::-1]) / frame.shape[::-1]
-    cells = box.scaled(*scale).intersect(bounds(frame.flow))
+    flow = frame.shift.flow()
+    scale = np.array(flow.shape[1::-1]) / frame.shape[::-1]
+    cells = box.scaled(*scale).intersect(bounds(flow))
     if not cells.area:
         return box
-    return box.moved(*np.median(frame.flow[cells.slices].reshape(-1, 2), axis=0) / scale)
+    return box.moved(*np.median(flow[cells.slices].reshape(-1, 2), axis=0) / scale)

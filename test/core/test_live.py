@@ -1,5 +1,6 @@
 import itertools
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -146,3 +147,20 @@ def test_a_still_scene_is_asked_about_a_few_times_a_second(rig):
         rig.step()
         time.sleep(0.002)
     assert len(rig.reasoner.stamps) <= 1 + len(rig.results) / 7
+
+
+def test_a_stream_that_rewinds_while_it_waits_keeps_its_place_in_line():
+    segmenter, view = colour_segmenter(), scene(red=(10, 10, 40, 40))
+    reasoner = segmenter.parts.reasoner
+    reasoner.open.clear()
+    with ExitStack() as stack:
+        first, looping, last = (
+            stack.enter_context(segmenter.stream("red", "live")) for _ in range(3)
+        )
+        first.step(view, 1)
+        wait_for(lambda: reasoner.stamps)
+        for stream, stamp_s in ((looping, 20), (last, 3), (looping, 2)):
+            stream.step(view, stamp_s)
+        reasoner.open.set()
+        wait_for(lambda: len(reasoner.stamps) == 3)
+    assert reasoner.stamps == [1, 2, 3]

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from orvos_core.scheduling import Workers
+from orvos_core.scheduling import Place, Workers
 
 
 def standing():
@@ -15,7 +15,9 @@ def standing():
 @pytest.mark.parametrize(("limit", "threads"), [(1, (1, 1)), (2, (1, 1)), (5, (2, 3))])
 def test_the_workers_split_a_limit_and_leave_other_threads_alone(limit, threads):
     before, workers = standing(), Workers(limit)
-    tracker, reasoner = (run(standing).result() for run in (workers.track, workers.reason))
+    tracker, reasoner = (
+        worker.submit(standing, Place()).result() for worker in (workers.tracker, workers.reasoner)
+    )
     assert (tracker[0], reasoner[0]) == threads
     assert tracker[1] == reasoner[1] == min(before[1] + 10, 19)
     with ThreadPoolExecutor() as pool:
@@ -33,9 +35,9 @@ def test_with_one_thread_the_tracker_runs_only_when_the_reasoner_gives_way():
             workers.give_way()
         events.append("the answer")
 
-    answer = workers.reason(reason)
+    answer = workers.reasoner.submit(reason, Place())
     assert began.wait(20)
-    step = workers.track(lambda: events.append("a step"))
+    step = workers.tracker.submit(lambda: events.append("a step"), Place())
     assert not threading.Event().wait(0.1)
     go.set()
     step.result(20), answer.result(20)
@@ -44,6 +46,6 @@ def test_with_one_thread_the_tracker_runs_only_when_the_reasoner_gives_way():
 
 def test_otherwise_the_tracker_never_waits_for_the_reasoner():
     workers, stepped = Workers(2), threading.Event()
-    answer = workers.reason(lambda: stepped.wait(20))
-    workers.track(stepped.set)
+    answer = workers.reasoner.submit(lambda: stepped.wait(20), Place())
+    workers.tracker.submit(stepped.set, Place())
     assert answer.result()
