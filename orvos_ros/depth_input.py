@@ -34,11 +34,15 @@ class Pairing:
     deadline: float
     message: ImageMessage | None = None
     gap_s: float = math.inf
+    is_final: bool = False
+    """No later message can be nearer."""
 
     def offer(self, message: ImageMessage) -> None:
-        gap_s = abs(stamp_seconds(message.header) - stamp_seconds(self.header))
-        if gap_s <= self.gap_s:
-            self.message, self.gap_s = message, gap_s
+        lead_s = stamp_seconds(message.header) - stamp_seconds(self.header)
+        if abs(lead_s) <= self.gap_s:
+            self.message, self.gap_s = message, abs(lead_s)
+        # One that is far ahead is from before a rewind.
+        self.is_final |= -_SAME_STAMP_S <= lead_s <= _WAIT_S
 
 
 class DepthInput:
@@ -93,7 +97,7 @@ class DepthInput:
     def _decode(self, pairing: Pairing, width: int, height: int) -> Depth:
         with self._arrived:
             wait_s = pairing.deadline - time.monotonic()
-            self._arrived.wait_for(lambda: pairing.gap_s <= _SAME_STAMP_S, wait_s)
+            self._arrived.wait_for(lambda: pairing.is_final, wait_s)
         message, info = pairing.message, self._info
         if message is None:
             raise BadFrameError("no depth image has come")

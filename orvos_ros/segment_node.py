@@ -59,7 +59,7 @@ class SegmentNode(LifecycleNode):
         self._find = FindServer(self, self._feeds, self._open_stream)
         self.add_on_set_parameters_callback(self._on_parameters)
         steady_timer(self, _WATCH_PERIOD_S, self._watch)
-        steady_timer(self, _TRIM_PERIOD_S, process.return_free_memory)
+        steady_timer(self, _TRIM_PERIOD_S, self._trim)
 
     def start(self) -> bool:
         """Go active unless `autostart` is off. False if that failed; the log says why."""
@@ -81,8 +81,7 @@ class SegmentNode(LifecycleNode):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._segmenter, self._streams = None, {}
-        gc.collect()  # The networks are full of cycles, and would otherwise stay until a later one.
-        process.return_free_memory()
+        self._trim()
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -137,6 +136,12 @@ class SegmentNode(LifecycleNode):
     def _open_stream(self) -> Stream:
         assert self._segmenter
         return self._segmenter.stream(pacing=self._settings.pacing)
+
+    def _trim(self) -> None:
+        # The networks are full of cycles, and a pass that is under way holds them past a cleanup.
+        if not self._segmenter:
+            gc.collect()
+        process.return_free_memory()
 
     def _watch(self) -> None:
         for query in self._queries.values():

@@ -9,6 +9,7 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CompressedImage, PointCloud2
 
 from orvos_ros.conversions import stamp_seconds
+from orvos_ros.depth_input import Pairing
 from orvos_ros.msg import Target
 from test.fakes import wait_for
 from test.made_scene import ball
@@ -79,3 +80,11 @@ def test_depth_that_does_not_fit_gives_no_pose_and_a_diagnostic(start, client, p
     camera.send(DEPTH.metres, header(4))
     client.exchange(RGB, 4)
     assert [pose.header for pose in wait_for(lambda: poses)] == [header(4)]
+
+
+def test_a_pairing_waits_only_while_a_nearer_depth_image_may_come():
+    pairing = Pairing(header(10), deadline=0)
+    for stamp_s, is_final in ((50, False), (9.99, False), (10.023, True)):
+        pairing.offer(CompressedImage(header=header(stamp_s)))
+        assert pairing.is_final == is_final
+    assert pairing.message.header == header(9.99)

@@ -4,13 +4,15 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 
+from orvos_ros import segment_node
 from orvos_ros.conversions import image_message
 from orvos_ros.msg import Target
-from test.fakes import scene, wait_for
+from test.fakes import colour_segmenter, scene, wait_for
 from test.ros.client import command, header
 
 RED = scene(red=(20, 20, 40, 40))
@@ -101,3 +103,27 @@ def test_a_failed_import_names_the_interpreter_and_the_remedy():
     assert done.returncode == 2
     assert f"{sys.executable} cannot import" in done.stderr
     assert "orvos doctor" in done.stderr
+
+
+def test_models_that_a_pass_held_through_a_cleanup_are_released_after_it(spin, client, monkeypatch):
+    loaded = []
+
+    def load(*_):
+        segmenter = colour_segmenter()
+        reasoner = segmenter.parts.reasoner
+        reasoner.cycle = reasoner
+        reasoner.open.clear()
+        loaded.append(weakref.ref(reasoner))
+        return segmenter
+
+    monkeypatch.setattr(segment_node, "_TRIM_PERIOD_S", 0.5)
+    spin(segment_node.SegmentNode(load, namespace=client.get_namespace()))
+    client.go("CONFIGURE", "ACTIVATE")
+    client.connect()
+    client.ask("red")
+    client.exchange(RED)
+    (reasoner,) = loaded
+    wait_for(lambda: reasoner().stamps)
+    client.go("DEACTIVATE", "CLEANUP")
+    reasoner().open.set()
+    wait_for(lambda: reasoner() is None)
