@@ -14,11 +14,12 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Only one half loads the real models, and only one uses ROS."""
+    """One process holds the real models and the other ROS. The commands go to whichever is free."""
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("models" if item.path.parent.name == "models" else "rest")
-        )
+        if item.path.match("models/test_cli.py"):
+            continue
+        group = "models" if item.path.parent.name == "models" else "rest"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")
