@@ -119,7 +119,9 @@ class Watcher:
 
 
 def resident_mb(process):
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
+    """All of it, and the part that is not mapped files, which the kernel may drop at any time."""
+    _, resident, mapped = map(int, Path(f"/proc/{process.pid}/statm").read_text().split()[:3])
+    return np.multiply([resident, resident - mapped], 4096 / 1e6)
 
 
 def soak(client, node, clips, seconds):
@@ -146,12 +148,14 @@ def soak(client, node, clips, seconds):
                 askers[name].publish(String(data=text))
         memory[second // ROUND_S].append(resident_mb(node))
         if second % 60 == 59:
-            print(f"{second + 1} s: {np.mean(memory[second // ROUND_S][-60:]):.0f} MB", flush=True)
+            minute = np.mean(memory[second // ROUND_S][-60:], axis=0)
+            print(f"{second + 1} s: {minute.round()} MB", flush=True)
 
     for name, watcher in watchers.items():
         print(name, dict(watcher.counts), f"longest wait {watcher.longest_wait_s:.1f} s")
     counts = sum((watcher.counts for watcher in watchers.values()), Counter())
-    rounds = [np.mean(sizes) for sizes in memory.values()]
+    rounds = [np.mean(sizes, axis=0) for sizes in memory.values()]
+    growth = rounds[-1] / rounds[:2][-1]
     return {
         "masks_of_frames": counts["masks"] / len(QUERIES) / sum(len(c.sizes) for c in cameras),
         "wrong_query_or_header": counts["wrong"],
@@ -159,8 +163,9 @@ def soak(client, node, clips, seconds):
         "errors": counts["ERROR"],
         "fewest_answers": min(watcher.counts["answers"] for watcher in watchers.values()),
         "longest_wait_s": max(watcher.longest_wait_s for watcher in watchers.values()),
-        "resident_mb": rounds[-1],
-        "memory_late_over_early": rounds[-1] / rounds[:2][-1],
+        "resident_mb": rounds[-1][0],
+        "resident_late_over_early": growth[0],
+        "unmapped_late_over_early": growth[1],
     }
 
 

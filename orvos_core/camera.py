@@ -190,7 +190,7 @@ def _thumbnail(rgb: Image) -> Image:
     # Averaging is several times as fast by a whole factor, and fastest by two.
     while grey.shape[0] > 4 * height and grey.shape[1] > 4 * width:
         grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return _shrunk(grey, width, height)
+    return _shrunk(cast(Image, grey), width, height)
 
 
 def _small_colours(rgb: Image, thumbnail: Image) -> Image:

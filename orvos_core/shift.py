@@ -34,7 +34,7 @@ class Shift:
         pulled_back = cv2.remap(
             self._after, places, cast(Any, None), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
-        if _alike(before, pulled_back):
+        if _alike(before, cast(Image, pulled_back)):
             return False
         a, b = (image - np.float32(image.mean()) for image in (before, pulled_back))
         return bool((a * b).mean() <= _CUT_MAX_CORRELATION * a.std() * b.std())

@@ -1,7 +1,7 @@
 """The nodes' parameters: their defaults, descriptions and limits."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
@@ -9,7 +9,7 @@ from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
 from orvos_core.config.base import explain
-from orvos_core.config.profiles import DEVICE_PATTERN
+from orvos_core.config.profiles import DEVICE_PATTERN, Pacing
 from orvos_core.config.queries import clean_query
 from orvos_core.errors import OrvosError
 from orvos_core.media.messages import ENCODINGS
@@ -56,7 +56,7 @@ class SegmentParameters(BaseModel):
         pattern=DEVICE_PATTERN,
         description="auto, cpu, cuda or cuda:N. A device that is missing is an error.",
     )
-    pacing: Literal["live", "lockstep"] = Field(
+    pacing: Pacing = Field(
         default="live",
         description="live answers every frame at once; lockstep waits for the models.",
     )

@@ -1,13 +1,15 @@
 """What every file of settings shares: strict fields, and one-line errors."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from orvos_core.errors import OrvosError
+
+T = TypeVar("T")
 
 
 class Settings(BaseModel):
@@ -18,6 +20,13 @@ def explain(error: ValidationError) -> str:
     """The first fault in a validated file, with the field it is in."""
     fault = error.errors()[0]
     return f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}"
+
+
+def validate(source: Path | str, kind: type[T], content: Any) -> T:
+    try:
+        return TypeAdapter(kind).validate_python(content)
+    except ValidationError as error:
+        raise OrvosError(f"{source}: {explain(error)}") from None  # The cause repeats the values.
 
 
 def read_yaml(path: Path, kind: str) -> dict[str, Any]:

@@ -2,17 +2,18 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from orvos_core.config.base import Settings, beside, explain, read_yaml
+from orvos_core.config.base import Settings, beside, read_yaml, validate
 from orvos_core.config.ground import GroundConfig
 from orvos_core.config.select import SelectConfig
 from orvos_core.errors import OrvosError
 
 DEVICE_PATTERN = r"^(auto|cpu|cuda(:\d{1,2})?)$"
-PACINGS = ("live", "lockstep")
+Pacing = Literal["live", "lockstep"]
+PACINGS = get_args(Pacing)
 _HUB_ID = r"\w[\w.-]*/\w[\w.-]*(?<!\.yaml)(?<!\.yml)"
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -100,10 +101,7 @@ def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
     for key, value in settings.items():
         is_section = isinstance(merged.get(key), dict) and isinstance(value, dict | None)
         merged[key] = merged[key] | (value or {}) if is_section else value
-    try:
-        return Profile.model_validate(merged)
-    except ValidationError as error:
-        raise OrvosError(f"{name}: {explain(error)}") from None  # The cause repeats the values.
+    return validate(name, Profile, merged)
 
 
 def _settings_of(model: str) -> dict[str, Any]:

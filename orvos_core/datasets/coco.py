@@ -12,9 +12,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, PositiveInt
 
+from orvos_core.config.base import validate
 from orvos_core.datasets import pan, rle
 from orvos_core.datasets.base import Dataset, Expression, Name, Video, choose
-from orvos_core.datasets.files import Shape, require_files, require_shape, validate, verified_shape
+from orvos_core.datasets.files import Shape, require_files, require_shape, verified_shape
 from orvos_core.errors import OrvosError
 from orvos_core.geometry import Box, Image, Mask
 from orvos_core.media.images import read_rgb

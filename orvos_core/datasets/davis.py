@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from orvos_core.config.base import validate
 from orvos_core.datasets.base import choose
-from orvos_core.datasets.files import validate
 from orvos_core.datasets.refer import IMAGES_FOLDER, MASKS_FOLDER, Meta, ReferDataset, image_path
 from orvos_core.errors import OrvosError
 

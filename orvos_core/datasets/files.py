@@ -4,16 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import PIL.ExifTags
 import PIL.Image
-from pydantic import TypeAdapter, ValidationError
 
-from orvos_core.config.base import explain
 from orvos_core.errors import OrvosError, first_line
 
-T = TypeVar("T")
 Shape = tuple[int, ...]
 
 _TURNED_SIDEWAYS = (5, 6, 7, 8)
@@ -27,13 +24,6 @@ def read_json(path: Path) -> Any:
         raise OrvosError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise OrvosError(f"{path} is not valid JSON: {error}") from error
-
-
-def validate(source: Path | str, kind: type[T], content: Any) -> T:
-    try:
-        return TypeAdapter(kind).validate_python(content)
-    except ValidationError as error:
-        raise OrvosError(f"{source}: {explain(error)}") from error
 
 
 def image_shape(path: Path) -> Shape:

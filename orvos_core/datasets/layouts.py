@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from orvos_core.config.base import validate
 from orvos_core.datasets.base import Dataset, Video, choose
 from orvos_core.datasets.coco import CocoDataset
 from orvos_core.datasets.davis import DAVIS_FPS, DavisDataset
-from orvos_core.datasets.files import read_json, validate
+from orvos_core.datasets.files import read_json
 from orvos_core.datasets.mevis import MASKS_FILE, MevisDataset
 from orvos_core.datasets.refer import (
     IMAGES_FOLDER,

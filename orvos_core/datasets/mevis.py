@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from orvos_core.config.base import validate
 from orvos_core.datasets import rle
 from orvos_core.datasets.base import Dataset, Video
 from orvos_core.datasets.files import (
     image_shape,
     read_json,
     require_files,
-    validate,
     verified_shape,
 )
 from orvos_core.datasets.refer import IMAGES_FOLDER, image_path

@@ -10,8 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from orvos_core.camera import Frame
+from orvos_core.config.base import validate
 from orvos_core.datasets import Dataset
-from orvos_core.datasets.files import read_json, validate
+from orvos_core.datasets.files import read_json
 from orvos_core.datasets.refer import mask_path
 from orvos_core.errors import OrvosError
 from orvos_core.files import write_whole

@@ -8,8 +8,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from orvos_core.config.base import Settings
-from orvos_core.datasets.files import read_json, validate
+from orvos_core.config.base import Settings, validate
+from orvos_core.datasets.files import read_json
 from orvos_core.errors import OrvosError, first_line
 from orvos_core.files import write_whole
 from orvos_core.model.backbones import BACKBONES

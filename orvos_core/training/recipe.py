@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pydantic import Field, PositiveInt, ValidationError, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
-from orvos_core.config.base import Settings, beside, explain, read_yaml
+from orvos_core.config.base import Settings, beside, read_yaml, validate
 from orvos_core.config.profiles import DEVICE_PATTERN, Precision
 from orvos_core.errors import OrvosError
 from orvos_core.model.settings import NetworkConfig
@@ -56,10 +56,7 @@ def read_recipe(path: Path) -> Recipe:
         raise OrvosError(f"the recipe {path} is empty")
     for section in ("network", "sampling"):
         settings[section] = settings.get(section) or {}
-    try:
-        recipe = Recipe.model_validate(settings)
-    except ValidationError as error:
-        raise OrvosError(f"{path}: {explain(error)}") from error
+    recipe = validate(path, Recipe, settings)
     bases = {name: beside(path, getattr(recipe.network, name)) for name in ("backbone", "sam")}
     cache_dir = recipe.cache_dir and path.parent / recipe.cache_dir.expanduser()
     network = recipe.network.model_copy(update=bases)
