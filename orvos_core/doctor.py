@@ -56,7 +56,7 @@ def _ros() -> Finding:
         remedy = "The commands work without it. For the node, source ROS and your workspace."
         return Finding(Level.NOTE, "not sourced", remedy)
     remedies = {
-        "rclpy": "Use the Python that ROS was built for: "
+        "rclpy": "Source ROS, and use the Python that it was built for: "
         "/usr/bin/python3 -m venv --system-site-packages .venv",
         "orvos_ros.segment_node": "Run `colcon build`, then source install/setup.bash.",
     }
