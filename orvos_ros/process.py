@@ -15,7 +15,7 @@ from orvos_core import OrvosError
 
 # Python runs signal handlers only between waits.
 _WAIT_S = 0.2
-_CLEAN_UP_S = 3.0
+_CLEAN_UP_S = 2.0
 _LAST_WORDS_S = 1.0
 
 

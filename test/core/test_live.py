@@ -7,6 +7,7 @@ import pytest
 
 from orvos_core import Source, State
 from orvos_core.geometry import mask_iou
+from orvos_core.shift import Shift
 from test.fakes import colour_segmenter, mask_of, scene, wait_for
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
@@ -164,3 +165,15 @@ def test_a_stream_that_rewinds_while_it_waits_keeps_its_place_in_line():
         reasoner.open.set()
         wait_for(lambda: len(reasoner.stamps) == 3)
     assert reasoner.stamps == [1, 2, 3]
+
+
+def test_flow_is_computed_only_when_there_is_a_mask_to_carry(monkeypatch):
+    measure, measured = Shift._measure, []
+    monkeypatch.setattr(Shift, "_measure", lambda shift: measured.append(1) or measure(shift))
+    views = itertools.cycle(scene(red=(x, 20, x + 20, 40)) for x in (20, 22, 24, 22))
+    stamps = itertools.count(0, 1 / 300)
+    with colour_segmenter().stream("green", "live") as stream:
+        wait_for(lambda: stream.step(next(views), next(stamps)).state is State.ABSENT)
+        assert not measured
+        stream.set_query("red")
+        wait_for(lambda: stream.step(next(views), next(stamps)).present and measured)
