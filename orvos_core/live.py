@@ -141,7 +141,7 @@ class LiveStream(Stream):
             self._parts.pulse.beat()
             epoch.newest()
 
-        frame = self._workers.share(epoch.newest(), epoch.next_to_reason)
+        frame = self._workers.reasoner.share(epoch.newest(), epoch.next_to_reason)
         epoch.next_to_reason = frame.index + 1
         with self._parts.pulse.watching():
             return _Answered(frame, self._parts.reasoner.decide(frame, state, interrupt))
@@ -150,7 +150,7 @@ class LiveStream(Stream):
         self, epoch: _Epoch, answered: _Answered | None, evidence: Evidence | None, only: int | None
     ) -> _Tracked:
         earliest = max(epoch.next_to_track, answered.frame.index if answered else 0)
-        frame, tracker = self._workers.share(epoch.newest(), earliest), epoch.tracker
+        frame, tracker = self._workers.tracker.share(epoch.newest(), earliest), epoch.tracker
         epoch.next_to_track = frame.index + 1
         with self._parts.pulse.watching():
             if only is not None:

@@ -37,21 +37,6 @@ class Workers:
         self._turns = Turns(1 if limit == 1 else 2)
         self.tracker = Worker("orvos-tracker", tracker, self._turns)
         self.reasoner = Worker("orvos-reasoner", reasoner, self._turns)
-        self._picks: deque[tuple[int, ref[Frame]]] = deque(maxlen=_REMEMBERED_PICKS)
-
-    def share(self, newest: Frame, earliest: int) -> Frame:
-        """The frame for a job: one that this worker has just seen for another stream, or `newest`.
-
-        So a camera's streams share each pass of an encoder. `earliest` is the lowest index wanted.
-        """
-        me = threading.get_ident()
-        for worker, pick in reversed(self._picks.copy()):
-            if worker == me and (frame := pick()) and frame.shot is newest.shot:
-                if earliest <= frame.index <= newest.index:
-                    return frame
-                break
-        self._picks.append((me, ref(newest)))
-        return newest
 
     def give_way(self) -> None:
         """Called by a long job between its steps."""
@@ -74,12 +59,26 @@ class Worker:
         self._turns = turns
         self._numbers = itertools.count()
         self._line: PriorityQueue[tuple[Any, ...]] = PriorityQueue()
+        self._picks: deque[ref[Frame]] = deque(maxlen=_REMEMBERED_PICKS)
 
     def submit(self, job: Callable[[], T], place: Place) -> Future[T]:
         future: Future[T] = Future()
         self._line.put((place.served_at, next(self._numbers), job, place, future))
         self._thread.submit(self._serve)
         return future
+
+    def share(self, newest: Frame, earliest: int) -> Frame:
+        """The frame for the running job: one just seen for another stream, or `newest`.
+
+        So a camera's streams share each pass of an encoder. `earliest` is the lowest index wanted.
+        """
+        for pick in reversed(self._picks):
+            if (frame := pick()) and frame.shot is newest.shot:
+                if earliest <= frame.index <= newest.index:
+                    return frame
+                break
+        self._picks.append(ref(newest))
+        return newest
 
     def _serve(self) -> None:
         *_, job, place, future = self._line.get()
