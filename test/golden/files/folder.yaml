@@ -1,0 +1,4 @@
+base: cpu
+checkpoint: checkpoint
+precision: float32
+compile: false

@@ -1,0 +1,3 @@
+base: gpu
+reasoner: learned
+checkpoint: golden/checkpoint

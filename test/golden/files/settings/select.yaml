@@ -1,0 +1,29 @@
+base: cpu
+device: cuda:1
+precision: bfloat16
+compile: false
+threads: 3
+reasoner: select
+reason_period_s: 0.5
+max_reasoned_age_s: 30
+max_tracked_age_s: 4
+select:
+  detector: golden/detector
+  detector_side_px: 640
+  min_objectness: 0.2
+  finder: golden/finder
+  matcher: golden/matcher
+  judge: golden/judge
+  zero_shot_detector: golden/zero-shot
+  threshold: 0.5
+  hysteresis: 1.25
+  max_candidates: 9
+  rejudge_s: 2
+  min_speed: 0.1
+  recent_s: 5
+tracker:
+  model: golden/sam2
+  side_px: 384
+  memory_frames: 3
+  memory_keys: 200
+  crop: true
