@@ -1,6 +1,7 @@
 """`orvos eval`."""
 
 import math
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,19 +14,25 @@ from orvos_core.cli.common import Device, Model, comma_separated, with_progress
 from orvos_core.datasets import Dataset, open_dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, META_FILE, MODEL_LABELLED
 from orvos_core.errors import OrvosError
+from orvos_core.evaluation import trials_report
 from orvos_core.evaluation.baselines import Baseline
 from orvos_core.evaluation.live import live_summary
 from orvos_core.evaluation.report import write_report
 from orvos_core.evaluation.run import predict
 from orvos_core.evaluation.scores import QueryScore, build_report, compare, score_queries
 from orvos_core.evaluation.tables import caveat, tables
+from orvos_core.evaluation.trials_inputs import TrialGroup, open_trials
+from orvos_core.evaluation.trials_run import attempt_group
 from orvos_core.segmenter import Segmenter
 
 
 def command(
-    dataset: Annotated[Path, typer.Argument(help="A labelled set's folder or JSON file.")],
+    dataset: Annotated[
+        Path,
+        typer.Argument(help="A labelled set's folder or JSON file, or a .jsonl file of trials."),
+    ],
     out: Annotated[
-        Path, typer.Option(help="Folder for the masks and the report. Run again to resume.")
+        Path, typer.Option(help="Folder for the results. With a labelled set, run again to resume.")
     ],
     model: Model = "auto",
     device: Device = "auto",
@@ -38,7 +45,7 @@ def command(
     ] = None,
     cache: Annotated[
         Path | None,
-        typer.Option(file_okay=False, help="Keep the networks' outputs here, for later trials."),
+        typer.Option(file_okay=False, help="Keep the networks' outputs here, for later runs."),
     ] = None,
     live: Annotated[
         bool, typer.Option("--live", help="Play each clip in real time, and score what is shown.")
@@ -46,8 +53,31 @@ def command(
     slowdown: Annotated[
         float, typer.Option(min=1, max=1000, help="With --live: 4 plays at a quarter of the rate.")
     ] = 1,
+    root: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            help="Where trials' paths start, if not beside their file.",
+        ),
+    ] = None,
+    kinds: Annotated[
+        str, typer.Option(help="Only trials of these kinds, separated by commas.")
+    ] = "",
 ) -> None:
-    """Measure masks, presence, delays and identity flips on a labelled set."""
+    """Measure masks, presence, delays and identity flips on a labelled set, or score trials."""
+    if dataset.suffix.lower() == ".jsonl":
+        if predictions or videos or baseline or live or slowdown != 1:
+            raise OrvosError(
+                "trials take no --predictions, --videos, --baseline, --live or --slowdown"
+            )
+        trials_report.check_free(out)
+        groups = open_trials(dataset, root, comma_separated(kinds))
+        out.mkdir(parents=True, exist_ok=True)
+        _score_trials(_load(model, device, cache), groups, out)
+        return
+    if root or kinds:
+        raise OrvosError("--root and --kinds are for a .jsonl file of trials")
     if live and (predictions or baseline or cache):
         raise OrvosError(
             "--live times the models, so it takes no --predictions, --baseline or --cache"
@@ -57,11 +87,7 @@ def command(
     data = open_dataset(dataset, comma_separated(videos))
     baselines = [b for b in Baseline if b in (baseline or ())]
     if predictions is None:
-        if cache:
-            cache.mkdir(parents=True, exist_ok=True)
-        _segment(
-            Segmenter.load(model, device, cache), data, out, baselines, slowdown if live else None
-        )
+        _segment(_load(model, device, cache), data, out, baselines, slowdown if live else None)
     elif predictions.name == MASKS_FOLDER:
         predictions = predictions.parent
     run = predictions or out
@@ -80,6 +106,30 @@ def command(
     write_report(report, data, run, out)
     _show(report)
     print(f"Wrote {out / 'report.html'}")
+
+
+def _load(model: str, device: str, cache: Path | None) -> Segmenter:
+    if cache:
+        cache.mkdir(parents=True, exist_ok=True)
+    return Segmenter.load(model, device, cache)
+
+
+def _score_trials(segmenter: Segmenter, groups: list[TrialGroup], out: Path) -> None:
+    """Exits 1 if a model failed."""
+    attempts = (attempt for group in groups for attempt in attempt_group(segmenter, group))
+    count = sum(len(group.trials) for group in groups)
+    report = trials_report.write_report(
+        with_progress(attempts, "Trials", count), out, segmenter.settings
+    )
+    rich.print(trials_report.table(report), "")
+    print(f"Wrote {out / trials_report.REPORT}")
+    if failed := [entry for entry in report["trials"] if entry["error"]]:
+        print(
+            f"orvos: a model failed on {len(failed)} of {count} trials, "
+            f"first on line {failed[0]['line']}: {failed[0]['error']}",
+            file=sys.stderr,
+        )
+        raise typer.Exit(1)
 
 
 def _segment(
