@@ -11,6 +11,7 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Instance.msg
+  msg/Rival.msg
   msg/Target.msg
   srv/Lock.srv
   action/Find.action

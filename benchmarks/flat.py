@@ -64,7 +64,7 @@ def main(model: str, early: int = 2000, late: int = 20_000, query: str = "") -> 
         left = round(width / 10 * (1 + np.sin(2 * np.pi * index / SWING_STEPS)))
         began = time.perf_counter()
         result = stream.step(photo[:, left : left + width * 4 // 5], index / RATE_HZ)
-        assert not result.reason, result.reason
+        assert not result.problem, result.problem
         present.append(result.present)
         return time.perf_counter() - began
 

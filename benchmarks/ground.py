@@ -97,7 +97,7 @@ def measure(model: str, tracker: str = "", device: str = "cuda", live_s: float =
             for _ in range(3):
                 t, began = t + 1, time.perf_counter()
                 result = stream.step(view(t), t)
-                assert not result.reason, result.reason
+                assert not result.problem, result.problem
                 seconds.append(time.perf_counter() - began)
             print(f"{scripted.boxes} boxes: {median(seconds):.2f} s for a step with an answer")
 

@@ -57,7 +57,7 @@ def learned_rate(network):
 
     def step(frame):
         result = stream.process(frame)
-        assert not result.reason, result.reason
+        assert not result.problem, result.problem
 
     return rate(step)
 

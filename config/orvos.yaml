@@ -1,7 +1,8 @@
 # Every parameter of the node, at its default. Copy this file and pass it as params_file:=.
 /**:
   ros__parameters:
-    # What to segment, in at most 500 characters. Empty means nothing. Can change at any time.
+    # What to segment, in at most 500 characters, or 8000 of JSON in single quotes. Empty means
+    # nothing. Can change at any time.
     query: ""
     # auto, cpu, fast, gpu, a YAML profile, or a checkpoint.
     model: auto

@@ -20,6 +20,9 @@ std_msgs/Header header
 # The query that this result was computed for.
 string query
 
+# How the query was understood. Empty until the reasoner first answers it.
+string reading
+
 # True in PRESENT alone. Otherwise the mask and `instances` are empty.
 bool present
 
@@ -28,7 +31,7 @@ float32 score
 
 string state
 
-# Explains STALE, UNSUPPORTED, ERROR, and ABSENT under a lock.
+# Why there is no mask. Empty in PRESENT and SEARCHING alone.
 string reason
 
 # The slowest stage that saw this very frame.
@@ -40,3 +43,6 @@ float32 tracked_age
 
 # The best first.
 Instance[] instances
+
+# Close seconds, the best first. Only in PRESENT, and never under a lock.
+Rival[] rivals

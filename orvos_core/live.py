@@ -157,10 +157,14 @@ class LiveStream(Stream):
                 tracker.keep_only(only)
             tracker.step(frame)
             if answered:
-                budget_s = _CATCH_UP_S / max(len(answered.answer.referents), 1)
+                answer = answered.answer
+                budget_s = _CATCH_UP_S / max(len(answer.referents), 1)
                 between = partial(epoch.backlog.between, answered.frame, frame, budget_s)
-                tracker.adopt(answered.answer.referents, answered.frame, frame, between)
-                evidence = Evidence(answered.answer, answered.frame.time_s, frame.time_s)
+                rivals = tracker.adopt(
+                    answer.referents, answered.frame, frame, between, answer.rivals
+                )
+                answer = replace(answer, rivals=rivals)
+                evidence = Evidence(answer, answered.frame.time_s, frame.time_s)
         assert evidence
         instances = tracker.instances(frame)
         carried = epoch.backlog.catch_up(instances, frame)

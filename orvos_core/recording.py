@@ -72,6 +72,7 @@ def _line(index: int, result: Result) -> dict[str, Any]:
         "frame": index,
         "stamp_s": result.stamp_s,
         "query": result.query,
+        "reading": result.reading,
         "present": result.present,
         "score": result.score,
         "state": result.state,
@@ -80,5 +81,8 @@ def _line(index: int, result: Result) -> dict[str, Any]:
         "instances": [
             {"id": i.id, "score": i.score, "box": i.box, "centroid": i.centroid, "area": i.area}
             for i in result.instances
+        ],
+        "rivals": [
+            {"id": r.id, "score": r.score, "box": r.box, "tied": r.tied} for r in result.rivals
         ],
     }

@@ -72,6 +72,18 @@ class Instance:
         )
 
 
+@dataclass(frozen=True)
+class Rival:
+    """An object that came a close second, and is in no mask."""
+
+    id: int
+    score: float
+    box: Box
+    """In the frame that the reasoner last answered for."""
+    tied: bool = False
+    """Really as good as the selected one."""
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """`present`, `mask` and `score` follow from `instances`, which only `PRESENT` has."""
@@ -84,6 +96,7 @@ class Result:
     instances: tuple[Instance, ...] = ()
     """The best first."""
     reason: str = ""
+    """Why there is no mask. Empty in `PRESENT` and `SEARCHING` alone."""
     reasoned_age: float = math.inf
     """Seconds since the frame that the reasoner last answered for."""
     tracked_age: float = math.inf
@@ -92,6 +105,12 @@ class Result:
     """As it was given to the camera."""
     basis: "Result | None" = None
     """Where a mask is carried: the result for the earlier frame that it was tracked on."""
+    reading: str = ""
+    """How the query was understood. Empty until the reasoner first answers it."""
+    rivals: tuple[Rival, ...] = ()
+    """Only when `PRESENT`, and never under a lock. They share the instances' ids."""
+    locked: int | None = None
+    """The id of the instance that the stream is locked to."""
 
     def __post_init__(self) -> None:
         if self.present != bool(self.instances):
@@ -100,6 +119,17 @@ class Result:
     @property
     def present(self) -> bool:
         return self.state is State.PRESENT
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether an object outside the mask fits the query just as well."""
+        return any(rival.tied for rival in self.rivals)
+
+    @property
+    def problem(self) -> str:
+        """`reason`, unless it is only that nothing was asked or that nothing matches."""
+        is_routine = self.state in (State.NO_QUERY, State.ABSENT) and self.locked is None
+        return "" if is_routine else self.reason
 
     @property
     def score(self) -> float:

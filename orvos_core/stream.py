@@ -6,12 +6,12 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from orvos_core.camera import Camera, Frame
 from orvos_core.config.profiles import Profile
-from orvos_core.config.queries import clean_query
+from orvos_core.config.queries import Query, clean_query
 from orvos_core.depth import Depth
 from orvos_core.errors import first_line
 from orvos_core.geometry import Image
@@ -45,6 +45,7 @@ class Evidence:
     """The last answer, and the times of the frames that the reasoner and the tracker last saw."""
 
     answer: Answer
+    """Its rivals have the stream's ids."""
     reasoned_s: float
     tracked_s: float
 
@@ -63,7 +64,8 @@ class Stream(ABC):
     def __init__(self, parts: Parts, query: str) -> None:
         self.counts = Counts()
         self._parts = parts
-        self._query = clean_query(query)
+        self._query = Query(clean_query(query))
+        self._reading = ""
         self._ids = itertools.count(1)
         self._camera = self.new_camera()
         self._state: Any = None
@@ -75,13 +77,18 @@ class Stream(ABC):
 
     @property
     def query(self) -> str:
-        return self._query
+        return self._query.text
 
-    def set_query(self, query: str) -> None:
-        """Ask something else. Empty text clears the query; the same text changes nothing."""
-        query = clean_query(query)
+    def set_query(self, query: str | Query) -> None:
+        """Ask something else. Empty text clears the query; the same text changes nothing.
+
+        Text that is too long or not UTF-8 raises `OrvosError`, and the old query stays. A `Query`
+        with a refusal ends the old one, and every result is then `UNSUPPORTED`.
+        """
+        if isinstance(query, str):
+            query = Query(clean_query(query))
         if query != self._query:
-            self._query, self._lock = query, None
+            self._query, self._lock, self._reading = query, None, ""
             self._forget()
 
     def lock(self, instance: Instance) -> None:
@@ -119,10 +126,12 @@ class Stream(ABC):
 
     def process(self, frame: Frame) -> Result:
         """`step`, for streams that share a camera's work. Give each every frame, in order."""
-        if not self._query:
-            return self._blank(frame, State.NO_QUERY)
+        if self._query.refusal:
+            return self._blank(frame, State.UNSUPPORTED, self._query.refusal)
+        if not self.query:
+            return self._blank(frame, State.NO_QUERY, "the query is empty")
         if frame.take is not self._take:
-            self._take, self._state = frame.take, self._parts.reasoner.start(self._query)
+            self._take, self._state = frame.take, self._parts.reasoner.start(self.query)
         if frame.shot is not self._shot:
             self._shot = frame.shot
             self._begin(Tracker(self._parts.sam, self._ids))
@@ -160,12 +169,21 @@ class Stream(ABC):
 
     def _blank(self, frame: Frame, state: State, reason: str = "") -> Result:
         return Result(
-            self._query, frame.stamp_s, frame.shape, state, reason=reason, header=frame.header
+            self.query,
+            frame.stamp_s,
+            frame.shape,
+            state,
+            reason=reason,
+            header=frame.header,
+            reading=self._reading,
+            locked=self._lock.id if self._lock else None,
         )
 
     def _result(
         self, frame: Frame, evidence: Evidence | None, instances: tuple[Instance, ...]
     ) -> Result:
+        if evidence:
+            self._reading = evidence.answer.reading
         if evidence is None or evidence.answer.undecided:
             return self._blank(frame, State.SEARCHING)
         reasoned_age = frame.time_s - evidence.reasoned_s
@@ -176,23 +194,28 @@ class Stream(ABC):
             state = State.UNSUPPORTED
         elif reason := self._staleness(0 if self._lock else reasoned_age, tracked_age):
             state = State.STALE
+        elif instances:
+            state = State.PRESENT
         else:
-            state = State.PRESENT if instances else State.ABSENT
+            state, reason = State.ABSENT, _why_absent(evidence.answer)
         source = (
             Source.CARRIED if tracked_age else Source.TRACKED if reasoned_age else Source.REASONED
         )
-        shown = instances if state is State.PRESENT else ()
+        is_present = state is State.PRESENT
         return Result(
-            self._query,
+            self.query,
             frame.stamp_s,
             frame.shape,
             state,
             source,
-            shown,
+            instances if is_present else (),
             reason,
             reasoned_age,
             tracked_age,
             frame.header,
+            reading=self._reading,
+            rivals=evidence.answer.rivals if is_present and not self._lock else (),
+            locked=self._lock.id if self._lock else None,
         )
 
     def _staleness(self, reasoned_age: float, tracked_age: float) -> str:
@@ -236,8 +259,8 @@ class LockstepStream(Stream):
             return last and Evidence(last.answer, last.reasoned_s, frame.time_s)
         answer = self._parts.reasoner.decide(frame, self._state, self._between_steps)
         self.counts.reasoned += 1
-        self._tracker.adopt(answer.referents, frame, frame)
-        return Evidence(answer, frame.time_s, frame.time_s)
+        rivals = self._tracker.adopt(answer.referents, frame, frame, rivals=answer.rivals)
+        return Evidence(replace(answer, rivals=rivals), frame.time_s, frame.time_s)
 
     def _between_steps(self) -> None:
         self._parts.pulse.beat()
@@ -252,6 +275,12 @@ class LockstepStream(Stream):
             return True
         now, before = (math.floor((t + 1e-3) / period_s) for t in (frame.time_s, last.reasoned_s))
         return now > before
+
+
+def _why_absent(answer: Answer) -> str:
+    if answer.referents:
+        return "the tracker has lost the target"
+    return answer.reason or "nothing in view matches the query"
 
 
 def describe_failure(error: Exception) -> str:

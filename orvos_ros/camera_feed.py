@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from rclpy.node import Node
 
 from orvos_core import OrvosError, State, Stream
+from orvos_core.config.queries import Query
 from orvos_core.scheduling import Turns
 from orvos_ros.depth_input import DepthInput
 from orvos_ros.image_input import ImageInput
@@ -23,11 +24,12 @@ class CameraFeed:
         node: Node,
         name: str,
         streams: Mapping[str, Stream],
+        queries: Mapping[str, Query],
         outputs: Mapping[str, Outputs],
         settings: Callable[[], SegmentParameters],
         turns: Turns,
     ) -> None:
-        """`streams` and `outputs` are by the query's name. The streams have their queries."""
+        """`streams`, `queries` and `outputs` are by the query's name."""
         self.name, self.outputs, self._settings = name, outputs, settings
         is_live = settings().pacing == "live"
         queue_size = _LIVE_QUEUE_SIZE if is_live else settings().queue_size
@@ -40,7 +42,7 @@ class CameraFeed:
             camera, self.depth, queue_size, lambda: settings().encoding, turns, node.get_logger()
         )
         self.pipeline = stack.enter_context(closing(pipeline))
-        self.lanes = {q: Lane(one, one.query, outputs[q].publish) for q, one in streams.items()}
+        self.lanes = {q: Lane(one, queries[q], outputs[q].publish) for q, one in streams.items()}
         for query_name, lane in self.lanes.items():
             outputs[query_name].latest = None
             pipeline.add(lane)
@@ -48,10 +50,10 @@ class CameraFeed:
             closing(ImageInput(node, topic(name, "image"), queue_size, pipeline.put))
         )
 
-    def set_query(self, query_name: str, text: str) -> None:
+    def set_query(self, query_name: str, query: Query) -> None:
         with self.pipeline.guard:
             lane = self.lanes[query_name]
-            lane.query = text
+            lane.query = query
             # Even if it changes back before the next frame, a lock and the history are void.
             lane.orders = [lambda stream: stream.unlock(), lambda stream: stream.reset()]
 
@@ -88,7 +90,7 @@ class CameraFeed:
         """For good, and without waiting for a thread that may be stuck."""
         self.pipeline.stop()
         for name, lane in self.lanes.items():
-            self.outputs[name].withdraw(lane.query, State.ERROR, reason)
+            self.outputs[name].withdraw(lane.query.text, State.ERROR, reason)
 
     def close(self) -> None:
         self.pipeline.stop()
@@ -99,4 +101,4 @@ class CameraFeed:
         with self.pipeline.guard:
             for name, outputs in self.outputs.items():
                 if outputs.latest and outputs.latest.present:
-                    outputs.withdraw(self.lanes[name].query, state, reason)
+                    outputs.withdraw(self.lanes[name].query.text, state, reason)

@@ -10,10 +10,11 @@ from std_msgs.msg import Header
 
 import orvos_core
 from orvos_core import geometry
+from orvos_core.config.queries import printable
 from orvos_core.depth import Surface, Vector
 from orvos_core.media.depth_messages import decode_compressed_depth, decode_raw_depth
 from orvos_core.media.messages import decode_compressed, decode_raw
-from orvos_ros.msg import Instance, Target
+from orvos_ros.msg import Instance, Rival, Target
 
 ImageMessage: TypeAlias = Image | CompressedImage
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
@@ -56,23 +57,32 @@ def target_message(result: orvos_core.Result) -> Target:
     return Target(
         header=result.header,
         query=result.query,
+        reading=printable(result.reading),
         present=result.present,
         score=result.score,
         state=result.state.value,
-        reason=result.reason,
+        reason=printable(result.reason),
         source=result.source.value,
         reasoned_age=result.reasoned_age,
         tracked_age=result.tracked_age,
         instances=[_instance_message(instance) for instance in result.instances],
+        rivals=[
+            Rival(id=rival.id, score=rival.score, box=_region(rival.box), tied=rival.tied)
+            for rival in result.rivals
+        ],
     )
 
 
+def _region(box: geometry.Box) -> RegionOfInterest:
+    x, y, width, height = map(int, (box.x0, box.y0, box.width, box.height))
+    return RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
+
+
 def _instance_message(instance: orvos_core.Instance) -> Instance:
-    x0, y0, x1, y1 = map(int, instance.box)
     message = Instance(
         id=instance.id,
         score=instance.score,
-        box=RegionOfInterest(x_offset=x0, y_offset=y0, width=x1 - x0, height=y1 - y0),
+        box=_region(instance.box),
         centroid=Point(x=instance.centroid[0], y=instance.centroid[1]),
         area=instance.area,
     )

@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from orvos_core import Result, State
+from orvos_core.config.queries import printable
 from orvos_ros.camera_feed import CameraFeed
 from orvos_ros.names import topic
 from orvos_ros.subscription import steady_timer
@@ -59,7 +60,7 @@ class Diagnostics:
         return DiagnosticStatus(
             level=level,
             name=topic(self._node.get_fully_qualified_name(), feed.name, name),
-            message=message,
+            message=printable(message),
             hardware_id=feed.images.topic,
             values=[KeyValue(key=k, value=v) for k, v in {**values, **self._facts}.items()],
         )
@@ -72,7 +73,7 @@ class Diagnostics:
         warning = (
             feed.images.complaint()
             or feed.depth.complaint
-            or (result.reason if result else "")
+            or (result.problem if result else "")
             or ("bad images are being skipped" if new["bad"] else "")
             or ("images are being dropped" if new["dropped"] else "")
         )

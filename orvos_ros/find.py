@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from orvos_core import OrvosError, Result, State, Stream
-from orvos_core.config.queries import clean_query
+from orvos_core.config.queries import Query, clean_query
 from orvos_core.geometry import Image
 from orvos_ros.action import Find
 from orvos_ros.camera_feed import CameraFeed
@@ -102,7 +102,7 @@ class FindServer:
         if len(self._searches) >= MAX_GOALS:
             raise OrvosError(f"{MAX_GOALS} goals are under way, which is the limit")
         search = _Search(goal, self._feeds[request.camera])
-        search.lane = Lane(self._open_stream(), query, search.take)
+        search.lane = Lane(self._open_stream(), Query(query), search.take)
         search.feed.pipeline.add(search.lane)
         self._searches.append(search)
         return search
@@ -114,11 +114,16 @@ class FindServer:
 
 
 def _answer(seen: Result) -> Any:
-    result = Find.Result(target=target_message(seen), mask=mask_message(seen), reason=seen.reason)
+    target = target_message(seen)
+    result = Find.Result(target=target, mask=mask_message(seen), reason=target.reason)
+    matches = [one.id for one in seen.instances] + [one.id for one in seen.rivals if one.tied]
     if seen.state is State.UNSUPPORTED:
         result.outcome = Find.Result.FAILED
-    elif len(seen.instances) != 1:
-        result.outcome = Find.Result.AMBIGUOUS if seen.present else Find.Result.NOT_FOUND
+    elif not matches:
+        result.outcome = Find.Result.NOT_FOUND
+    elif len(matches) > 1:
+        result.outcome = Find.Result.AMBIGUOUS
+        result.reason = f"{len(matches)} objects fit the query: ids {', '.join(map(str, matches))}"
     else:
         result.outcome = Find.Result.FOUND
         if surface := seen.instances[0].surface:

@@ -9,6 +9,7 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Bool, Header
 
 from orvos_core import Result, State, geometry
+from orvos_core.config.queries import printable, shortened
 from orvos_core.depth import Surface
 from orvos_core.media.overlay import draw
 from orvos_ros.conversions import (
@@ -64,7 +65,9 @@ class Outputs:
         self._present.publish(Bool(data=result.present))
         self._target.publish(target_message(result))
         last, self.latest = self.latest, result
-        if result.reason and not (
+        if result.problem and not (
             last and (last.query, last.state) == (result.query, result.state)
         ):
-            self._node.get_logger().warning(f"{result.state} for {result.query!r}: {result.reason}")
+            self._node.get_logger().warning(
+                f"{result.state} for {shortened(result.query)!r}: {printable(result.problem)}"
+            )

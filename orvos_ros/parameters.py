@@ -106,6 +106,15 @@ def declare_queries(node: Node, settings: SegmentParameters) -> None:
     _check_one_query(settings)
     for name in filter(None, parts(settings.queries)):
         _declare(node, query_parameter(name), "", "What to segment. Can change at any time.")
+    # ROS reads bare JSON in a parameter file as a group of parameters, which nothing would use.
+    for parameter in {"query", *map(query_parameter, settings.queries)}:
+        if any(given.startswith(f"{parameter}.") for given in _undeclared(node)):
+            raise OrvosError(f"parameter {parameter} must be a string; put JSON in single quotes")
+
+
+def _undeclared(node: Node) -> list[str]:
+    # rclpy has no public way to list the values that a node was started with.
+    return [name for name in node._parameter_overrides if not node.has_parameter(name)]
 
 
 def changed(

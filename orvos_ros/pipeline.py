@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from orvos_core import BadFrameError, Result, Stream
 from orvos_core.camera import Camera, Frame
+from orvos_core.config.queries import Query
 from orvos_core.geometry import Image
 from orvos_core.scheduling import Turns
 from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb
@@ -35,7 +36,7 @@ class Lane:
     """One stream on a camera. A query or an order applies from its next output."""
 
     stream: Stream
-    query: str
+    query: Query
     deliver: Callable[[Result, Image], None]
     orders: list[Callable[[Stream], None]] = field(default_factory=list)
     after: int = 0
@@ -162,6 +163,6 @@ class Pipeline:
                     lane.orders.pop(0)(lane.stream)
             result = self._turns.run(lambda: lane.stream.process(frame))
             with self.guard:
-                if result.query == lane.query and not lane.orders and not lane.is_over:
+                if result.query == lane.query.text and not lane.orders and not lane.is_over:
                     lane.deliver(result, frame.rgb)
                     return

@@ -1,8 +1,11 @@
 """Running one node as a process."""
 
 import ctypes
+import json
 import os
+import re
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -12,17 +15,25 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from orvos_core import OrvosError
+from orvos_core.config.queries import printable, shortened
+from orvos_core.errors import first_line
 
 # Python runs signal handlers only between waits.
 _WAIT_S = 0.2
 _CLEAN_UP_S = 2.0
 _LAST_WORDS_S = 1.0
+_JSON_QUERY = re.compile(r"((?:[\w/]+:)?(?:\w+\.)?query:=)\s*(\{.*)", re.DOTALL)
 
 
 def run(make_node: Callable[[], Any]) -> int:
     """Spin until SIGINT or SIGTERM and return the exit status: 2 for a bad set-up."""
-    # rclpy's own handlers would end the context while another thread is still publishing.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        arguments = list(map(_for_ros, sys.argv))
+        # rclpy's own handlers would end the context while another thread is still publishing.
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except (OrvosError, RuntimeError) as error:  # The latter is for what ROS cannot parse.
+        get_logger("orvos").error(first_line(error))
+        return 2
     signals: list[int] = []
 
     def interrupt(number: int, frame: object) -> None:
@@ -52,6 +63,18 @@ def run(make_node: Callable[[], Any]) -> int:
         if node:
             node.destroy_node()
         rclpy.shutdown()
+
+
+def _for_ros(argument: str) -> str:
+    """ROS takes only UTF-8, and reads a parameter as YAML, where bare JSON is no string."""
+    try:
+        argument.encode()
+    except UnicodeEncodeError:
+        shown = shortened(printable(argument))
+        raise OrvosError(f"the argument {shown!r} is not valid UTF-8") from None
+    if match := _JSON_QUERY.fullmatch(argument):
+        return match[1] + json.dumps(match[2], ensure_ascii=False)
+    return argument
 
 
 def return_free_memory() -> None:

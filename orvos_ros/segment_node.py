@@ -14,6 +14,7 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from orvos_core import OrvosError, Segmenter, Stream
+from orvos_core.config.queries import Query
 from orvos_core.scheduling import Turns
 from orvos_ros import process
 from orvos_ros.camera_feed import CameraFeed
@@ -89,11 +90,12 @@ class SegmentNode(LifecycleNode):
         settings = self._settings
         # In lockstep the models run on the cameras' own threads, one at a time.
         turns = Turns(1 if settings.pacing == "lockstep" else len(self._streams))
+        queries = {name: one.query for name, one in self._queries.items()}
         for camera, streams in self._streams.items():
-            for name, stream in streams.items():
-                stream.set_query(self._queries[name].text)
             outputs = self._outputs[camera]
-            feed = CameraFeed(self, camera, streams, outputs, lambda: self._settings, turns)
+            feed = CameraFeed(
+                self, camera, streams, queries, outputs, lambda: self._settings, turns
+            )
             self._feeds[camera] = self._active.enter_context(closing(feed))
         facts = {
             "model": settings.model,
@@ -105,9 +107,9 @@ class SegmentNode(LifecycleNode):
         self._diagnostics = self._active.enter_context(closing(diagnostics))
         log = self.get_logger().info
         log("active on {device}, {pacing} pacing, reasoner {reasoner}".format(**facts))
-        for query in self._queries.values():
+        for name, query in queries.items():
             if not query.text:
-                log(f"no query yet: publish one on {query.topic}")
+                log(f"no query yet: publish one on {self._queries[name].topic}")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -161,9 +163,9 @@ class SegmentNode(LifecycleNode):
             feed.watch()
         self._find.watch()
 
-    def _on_query(self, name: str, text: str) -> None:
+    def _on_query(self, name: str, query: Query) -> None:
         for feed in self._feeds.values():
-            feed.set_query(name, text)
+            feed.set_query(name, query)
 
     def _on_parameters(self, parameters: Sequence[Parameter]) -> SetParametersResult:
         values = {parameter.name: parameter.value for parameter in parameters}
@@ -177,8 +179,8 @@ class SegmentNode(LifecycleNode):
         except OrvosError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._settings = settings
-        for query, text in queries:
-            query.change(text)
+        for query, checked in queries:
+            query.change(checked)
         return SetParametersResult(successful=True)
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

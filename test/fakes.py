@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from orvos_core import Segmenter
+from orvos_core import Rival, Segmenter
 from orvos_core.config.profiles import Profile
 from orvos_core.geometry import Box
 from orvos_core.reasoners import Answer, Referent
@@ -107,10 +107,21 @@ class JacketReasoner(ColourReasoner):
     def decide(self, frame, state, interrupt):
         self.enter(frame)
         reds, has_green = blobs(frame.rgb), mask_of(frame.rgb, "green").any()
+        if state.query in ("the largest", "a jacket"):
+            return self._one_of(reds, state.query)
         named = {"all": reds, "the leftmost": reds[:1], "beside green": reds * int(has_green)}
         if state.query not in named:
             return Answer(unsupported="not known")
         return Answer(tuple(Referent(Box.around(mask), 0.9) for mask in named[state.query]))
+
+    def _one_of(self, reds, query):
+        """Keyed by place from the left. For "a jacket" the rest are as good as the largest."""
+        reading = f"{query}, as read"
+        if not reds:
+            return Answer(reading=reading, reason="no jacket in view")
+        (key, best), *rest = sorted(enumerate(reds, 70), key=lambda pair: -pair[1].sum())
+        rivals = tuple(Rival(k, 0.6, Box.around(mask), query == "a jacket") for k, mask in rest)
+        return Answer((Referent(Box.around(best), 0.9, key=key),), reading=reading, rivals=rivals)
 
 
 class JacketSam(Gate):
@@ -132,5 +143,11 @@ class JacketSam(Gate):
         memory.centre = Box.around(sighting.mask).centre
 
 
-def jackets_segmenter():
-    return Segmenter(Parts(Profile(), JacketReasoner(), JacketSam()), "fake")
+def two_jackets(left_px=30, right_px=20):
+    rgb = scene(red=(20, 20, 20 + left_px, 20 + left_px))
+    rgb[60 : 60 + right_px, 100 : 100 + right_px] = COLOURS["red"]
+    return rgb
+
+
+def jackets_segmenter(**profile):
+    return Segmenter(Parts(Profile(**profile), JacketReasoner(), JacketSam()), "fake")

@@ -7,6 +7,10 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from orvos_core.config.queries import clean_query
+from orvos_core.errors import OrvosError
+from orvos_core.reasoners.wording import as_words
+
 T = TypeVar("T")
 
 Model = Annotated[str, typer.Option(help="auto, cpu, fast, gpu, a YAML profile, or a checkpoint.")]
@@ -18,6 +22,14 @@ Topic = Annotated[
 
 def comma_separated(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def checked_query(text: str) -> str:
+    """The cleaned query. Refuses what no reasoner could read, before any model is loaded."""
+    if not (query := clean_query(text)):
+        raise OrvosError('the query is empty; name an object, as in --query "the red cup"')
+    as_words(query)
+    return query
 
 
 def with_progress(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from orvos_core.cli.common import Device, Model, Topic, with_progress
-from orvos_core.config.queries import clean_query
+from orvos_core.cli.common import Device, Model, Topic, checked_query, with_progress
+from orvos_core.config.queries import shortened
 from orvos_core.errors import OrvosError
 from orvos_core.labelling.run import SHEETS, LabelledSet
 from orvos_core.media.sources import open_footage
@@ -34,9 +34,7 @@ def command(
     ] = 100,
 ) -> None:
     """Label recordings with a model, as a set that train and eval read."""
-    queries = list(dict.fromkeys(map(clean_query, query)))
-    if not all(queries):
-        raise OrvosError('the query is empty; say what to label, as in --query "the red cup"')
+    queries = list(dict.fromkeys(map(checked_query, query)))
     for source in sources:  # A camera has no end, and cannot be read again to resume.
         if not Path(source).expanduser().exists():
             raise OrvosError(f"no such file or folder: {source}")
@@ -48,5 +46,5 @@ def command(
         for _ in with_progress(work, f"Labelling {Path(source).name}", footage.count):
             pass
     for number, text in enumerate(queries):
-        print(f"{number}: {text}")
+        print(f"{number}: {shortened(text)}")
     print(f"Wrote {out}, model-labelled. Look at {out / SHEETS} and delete the wrong masks.")

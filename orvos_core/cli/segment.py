@@ -8,9 +8,8 @@ from typing import Annotated
 
 import typer
 
-from orvos_core.cli.common import Device, Model, Topic, with_progress
-from orvos_core.config.queries import clean_query
-from orvos_core.errors import OrvosError
+from orvos_core.cli.common import Device, Model, Topic, checked_query, with_progress
+from orvos_core.config.queries import printable, shortened
 from orvos_core.media.sources import Footage, in_real_time, open_footage
 from orvos_core.recording import OVERLAY, check_free, record
 from orvos_core.result import State
@@ -41,11 +40,10 @@ def command(
     ] = False,
 ) -> None:
     """Write a mask for every frame and query."""
-    if not all(map(clean_query, query)):
-        raise OrvosError('the query is empty; say what to segment, as in --query "the red cup"')
+    queries = list(map(checked_query, query))
     check_free(out)
     footage = open_footage(source, fps, topic)
-    run(Segmenter.load(model, device), footage, query, out, live)
+    run(Segmenter.load(model, device), footage, queries, out, live)
 
 
 def run(
@@ -55,15 +53,17 @@ def run(
     streams = [segmenter.stream(query, "live" if live else "lockstep") for query in queries]
     frames = in_real_time(footage.frames, footage.fps) if live else footage.frames
     states: list[Counter[State]] = [Counter() for _ in queries]
-    reasons = [""] * len(queries)
+    problems, reasons = [""] * len(queries), [""] * len(queries)
     with closing(record(streams, frames, footage.fps, out, footage.bag)) as recording:
         for results in with_progress(recording, "Segmenting", footage.count):
             for number, result in enumerate(results):
                 states[number][result.state] += 1
+                problems[number] = result.problem or problems[number]
                 reasons[number] = result.reason or reasons[number]
-    for query, counts, reason in zip(queries, states, reasons, strict=True):
+    for query, counts, problem, reason in zip(queries, states, problems, reasons, strict=True):
         tally = ", ".join(f"{count} {state}" for state, count in counts.most_common())
-        print(f"{query}: {tally}" + (f" ({reason})" if reason else ""))
+        why = problem or ("" if counts[State.PRESENT] else reason)
+        print(printable(f"{shortened(query)}: {tally}" + (f" ({why})" if why else "")))
     print(f"Wrote {out / OVERLAY}")
     if any(counts[State.ERROR] for counts in states):
         raise typer.Exit(1)

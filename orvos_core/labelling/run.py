@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from orvos_core.config.queries import shortened
 from orvos_core.datasets.refer import (
     LABELS_VERSION,
     META_FILE,
@@ -122,10 +123,11 @@ def _label(
         for number, stream in enumerate(streams):
             result = stream.process(frame)
             if result.state in (State.ERROR, State.UNSUPPORTED):
-                raise OrvosError(f"cannot label {stream.query!r}: {result.reason}")
+                raise OrvosError(f"cannot label {shortened(stream.query)!r}: {result.reason}")
             write_mask(mask_path(root, name, str(number), frame_name), result.mask)
             states[number].append(result.state)
-            scores[number].append(result.score)
+            # The mask of one of two equals is a guess.
+            scores[number].append(0.0 if result.is_tied else result.score)
         yield
 
     for number in range(len(queries)):

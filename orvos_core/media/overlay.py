@@ -15,13 +15,15 @@ from orvos_core.media.sources import Playhead
 from orvos_core.result import Result
 
 _COLOURS = ((0, 230, 120), (255, 80, 200), (255, 200, 0), (60, 170, 255), (255, 110, 50))
+_CAPTION_CHARS = 120
+"""More than fit across the frame."""
 _TICK = Fraction(1, 1000)
 _FRAGMENTED = {"movflags": "empty_moov+default_base_moof+frag_every_frame", "flush_packets": "1"}
 """So that the file plays even if it is never closed."""
 
 
 def draw(rgb: Image, results: Sequence[Result]) -> Image:
-    """A copy of `rgb` with one colour and one caption for each query."""
+    """A copy of `rgb` with one colour and one caption for each query. Rivals get a thin box."""
     canvas = rgb.copy()
     scale = max(canvas.shape[1] / 1200, 0.35)
     thickness = max(round(scale * 2), 1)
@@ -29,10 +31,14 @@ def draw(rgb: Image, results: Sequence[Result]) -> Image:
     for result, colour in zip(results, colours, strict=True):
         for instance in result.instances:
             canvas = tinted(canvas, instance.mask, colour, thickness)
+        for rival in result.rivals:
+            x0, y0, x1, y1 = map(round, rival.box)
+            cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), colour)
     line = round(36 * scale)
     for row, (result, colour) in enumerate(zip(results, colours, strict=True)):
         score = f" {result.score:.2f}" if result.present else ""
-        caption = f"{result.state}{score}  {result.query}"
+        words = result.reading if result.reading and result.query.startswith("{") else result.query
+        caption = f"{result.state}{score}  {words[:_CAPTION_CHARS]}"
         (width, _), _ = cv2.getTextSize(caption, cv2.FONT_HERSHEY_SIMPLEX, scale, thickness)
         canvas[row * line : (row + 1) * line, : width + line // 2] //= 4
         corner = line // 4, (row + 1) * line - line // 4

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 from orvos_core.camera import Frame
 from orvos_core.geometry import Box, Mask
+from orvos_core.result import Rival
 
 StateT = TypeVar("StateT")
 
@@ -16,6 +17,8 @@ class Referent:
     score: float
     mask: Mask | None = field(default=None, compare=False)
     """Without one, SAM 2 outlines what is in the box."""
+    key: int | None = None
+    """The reasoner's own id for the object, unique within one state."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,12 @@ class Answer:
     """A condition of the query that this reasoner cannot evaluate, and why."""
     undecided: bool = False
     """One frame is not enough, as for motion; ask again on the next."""
+    reading: str = ""
+    """How the query was understood."""
+    reason: str = ""
+    """Why nothing matches."""
+    rivals: tuple[Rival, ...] = ()
+    """Close seconds, the best first. Each one's `id` is its key, as a referent's."""
 
 
 class Reasoner(Protocol[StateT]):

@@ -10,10 +10,12 @@ import torch
 
 from orvos_core.camera import Frame
 from orvos_core.config.queries import plain_wording
+from orvos_core.errors import UnsupportedQueryError
 from orvos_core.geometry import Box, Mask
 from orvos_core.model.checkpoint import Card
 from orvos_core.model.network import History, Network
 from orvos_core.reasoners import Answer, Referent
+from orvos_core.reasoners.wording import as_words
 
 _STEP_SLACK = 0.75
 _QUERIES_LISTED = 8
@@ -24,8 +26,9 @@ _MAX_INSTANCES = 16
 
 @dataclass
 class LearnedState:
-    query: str | None
-    """As it was taught; None if it was not."""
+    query: str
+    """As it is put to the network."""
+    unsupported: str = ""
     history: History | None = None
     remembered_s: float = -math.inf
 
@@ -37,15 +40,22 @@ class LearnedReasoner:
         self._min_step_s = _STEP_SLACK * card.step_range_s[0]
 
     def start(self, query: str) -> LearnedState:
-        if self._taught is None or query in self._taught:
+        if query in (self._taught or ()):
             return LearnedState(query)
-        wording = plain_wording(query)
-        return LearnedState(next((q for q in self._taught if plain_wording(q) == wording), None))
+        try:
+            words = as_words(query)
+        except UnsupportedQueryError as error:
+            return LearnedState("", str(error))
+        if self._taught is None:
+            return LearnedState(words)
+        wording = plain_wording(words)
+        taught = next((q for q in self._taught if plain_wording(q) == wording), None)
+        return LearnedState(taught) if taught else LearnedState(words, _only(self._taught))
 
     @torch.inference_mode()
     def decide(self, frame: Frame, state: LearnedState, interrupt: Callable[[], object]) -> Answer:
-        if state.query is None:
-            return Answer(unsupported=_only(self._taught or ()))
+        if state.unsupported:
+            return Answer(unsupported=state.unsupported, reading=state.query)
         network, picture = self._network, frame.picture
         encoded = picture.shared(
             self, lambda: network.encode(picture.rgb, network.sam.features(picture))
@@ -62,7 +72,9 @@ class LearnedReasoner:
             state.history = None  # It would spoil every later step.
             raise FloatingPointError("the network's output is not a number")
         pieces = separate(prediction.mask(0, frame.shape))
-        return Answer(tuple(Referent(Box.around(piece), score, piece) for piece in pieces))
+        referents = tuple(Referent(Box.around(piece), score, piece) for piece in pieces)
+        reason = "" if referents else f"the network found nothing that fits (presence {score:.2f})"
+        return Answer(referents, reading=state.query, reason=reason)
 
 
 def separate(mask: Mask) -> list[Mask]:

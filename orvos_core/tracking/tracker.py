@@ -11,7 +11,8 @@ from orvos_core.camera import Frame, noise_level
 from orvos_core.depth import surface_of
 from orvos_core.geometry import Box, Mask, bounds
 from orvos_core.reasoners import Referent
-from orvos_core.result import Instance
+from orvos_core.result import Instance, Rival
+from orvos_core.tracking.ids import ObjectIds
 
 if TYPE_CHECKING:
     from orvos_core.tracking.memory import Memory
@@ -54,7 +55,7 @@ class _Target:
 class Tracker:
     def __init__(self, sam: "Sam2", ids: Iterator[int]) -> None:
         self._sam = sam
-        self._ids = ids
+        self._ids = ObjectIds(ids)
         self._targets: list[_Target] = []
         self._dropped: list[_Target] = []
         """By the last answer. A lock that was asked for just before it may still name one."""
@@ -88,20 +89,30 @@ class Tracker:
         answered: Frame,
         frame: Frame,
         between: Callable[[], Iterable[Frame]] = tuple,
-    ) -> None:
+        rivals: Sequence[Rival] = (),
+    ) -> tuple[Rival, ...]:
         """Make `referents` the targets. They are from `answered`; the last step was `frame`.
 
         A new one is followed through the frames `between`, so that it is not taken for a
-        look-alike that has come to where it was.
+        look-alike that has come to where it was. Returns the rivals, with ids in place of keys.
         """
         known, self._targets = self._targets, []
+        keys = [referent.key for referent in referents] + [rival.id for rival in rivals]
+        reserved = set(map(self._ids.get, keys))
         for referent in referents:
-            overlaps = {t: t.box_at(answered.time_s).iou(referent.box) for t in known}
+            # A key that has an id keeps it. Any other referent takes that of a target it overlaps.
+            own = self._ids.get(referent.key)
+            overlaps = {
+                t: t.box_at(answered.time_s).iou(referent.box)
+                for t in known
+                if t.id == own or (own is None and t.id not in reserved)
+            }
             same = max(overlaps, key=overlaps.__getitem__, default=None)
             if same is None or overlaps[same] < _SAME_OBJECT_IOU:
-                target = self._start(next(self._ids), referent, answered, frame, between())
+                id_ = self._ids.assign(referent.key)
+                target = self._start(id_, referent, answered, frame, between())
             else:
-                known.remove(same)
+                self._ids.assign(referent.key, same.id)
                 fits = referent.mask is None and overlaps[same] >= _SAME_OUTLINE_IOU
                 target = same if fits else self._start(same.id, referent, answered, frame)
                 # It was followed all the way, and the new outline has only jumped here.
@@ -109,7 +120,14 @@ class Tracker:
                     target = same
             target.score = referent.score
             self._targets.append(target)
+            known = [t for t in known if t.id != target.id]
         self._dropped = known
+        return tuple(self._identify(rival, answered) for rival in rivals)
+
+    def _identify(self, rival: Rival, answered: Frame) -> Rival:
+        """With its id, and like an instance with a box of whole pixels inside the frame."""
+        box = Box(*map(round, rival.box.intersect(bounds(answered.rgb))))
+        return Rival(self._ids.assign(rival.id), float(rival.score), box, bool(rival.tied))
 
     def _start(
         self,

@@ -14,6 +14,7 @@ import pytest
 
 from orvos_core import OrvosError, State
 from orvos_core.camera import Camera
+from orvos_core.query.parsing import parse
 from test.fakes import mask_of, scene, wait_for
 from test.ground.scripted import Server, completion
 
@@ -35,6 +36,26 @@ def test_several_boxes_or_none_and_each_is_verified_first(server):
     assert locate.body["response_format"]["type"] == "json_schema"
     assert str(GREEN) in green.texts[-2]
     assert [r.images[-1][144, 144].argmax() for r in (red, green)] == [0, 1]
+
+
+def test_absence_says_which_step_found_nothing(server):
+    stream = server.segmenter().stream("the squares")
+    result = stream.step(BOTH, 0)
+    assert (result.reading, result.reason) == ("the squares", "the model found nothing that fits")
+    server.answer(RED, GREEN, yes=0.1)
+    assert "2 candidates, which did not pass" in stream.step(BOTH, 1).reason
+
+
+def test_json_is_put_as_its_reading_and_malformed_json_is_never_sent(server):
+    server.answer(RED)
+    refused = server.segmenter().stream('{"target": ').step(BOTH, 0)
+    assert (refused.state, "JSON" in refused.reason) == (State.UNSUPPORTED, True)
+    assert not server.requests
+    query = json.dumps({"target": {"op": "describe", "noun": "square", "looks": ["red"]}})
+    result = server.segmenter().stream(query).step(BOTH, 0)
+    assert (result.present, result.query, result.reading) == (True, query, str(parse(query)))
+    assert "red square" in result.reading
+    assert [json.dumps(result.reading) in r.texts[-1] for r in server.requests] == [True, True]
 
 
 def test_a_server_can_be_spared_the_schema_and_the_probabilities(server):

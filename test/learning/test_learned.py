@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from orvos_core.camera import Camera
 from orvos_core.geometry import Box, mask_iou
 from orvos_core.model.checkpoint import CARD, WEIGHTS, Bases, Card
 from orvos_core.model.network import Encoded, Network
+from orvos_core.query.parsing import parse
 from orvos_core.reasoners.learned import LearnedReasoner, separate
 from orvos_core.training.loss import Moment, Unrolled
 from test import tiny
@@ -67,7 +69,9 @@ def test_the_mask_follows_the_query_and_an_absent_target_is_absent(learned):
             ids.append(instance.id)
         assert ids[:2] == [1, 1]
         assert stream.counts.tracked == 0
-        assert stream.step(squares(lacking, 0)[0], 5 / FPS).state is State.ABSENT
+        absent = stream.step(squares(lacking, 0)[0], 5 / FPS)
+        assert (absent.state, absent.reading) == (State.ABSENT, query)
+        assert "found nothing" in absent.reason
 
 
 def test_only_taught_queries_are_answered(learned):
@@ -77,6 +81,22 @@ def test_only_taught_queries_are_answered(learned):
     assert '"the green one", "the red one"' in refused.reason
     typed = learned.stream("  The RED  one. ").step(rgb, 0)
     assert typed.score == learned.stream(RED).step(rgb, 0).score > 0.5
+    assert typed.reading == RED
+
+
+def test_json_stands_for_its_reading(learned):
+    query = '{"target": {"op": "describe", "noun": "square"}}'
+    reading, network = str(parse(query)), learned.parts.reasoner._network
+    for taught, expected in [
+        (None, reading),
+        ([reading.upper()], reading.upper()),
+        ([query], query),
+    ]:
+        card = SimpleNamespace(queries=taught, step_range_s=(1, 1))
+        state = LearnedReasoner(network, card).start(query)
+        assert (state.query, state.unsupported) == (expected, "")
+    refused = learned.stream(query[:-1]).step(squares(UNSEEN, 0)[0], 0)
+    assert (refused.state, "JSON" in refused.reason) == (State.UNSUPPORTED, True)
 
 
 def test_streams_match_the_unrolled_batch_and_do_not_feel_each_other(build, backbone, steps):

@@ -13,7 +13,7 @@ from rclpy.action import ActionClient
 
 from orvos_ros.action import Find
 from orvos_ros.msg import Target
-from test.fakes import jackets_segmenter, mask_of, scene, wait_for
+from test.fakes import jackets_segmenter, mask_of, scene, two_jackets, wait_for
 from test.made_scene import ball
 from test.ros.client import DepthCamera, header, pixels, xyz
 
@@ -70,6 +70,22 @@ def test_nothing_several_and_a_query_that_cannot_be_evaluated(start, client):
         )
 
 
+@pytest.mark.parametrize("pacing", ["live", "lockstep"])
+def test_only_a_tied_rival_makes_one_instance_ambiguous(start, client, pacing):
+    start(jackets_segmenter(), query="", pacing=pacing)
+    client.connect()
+
+    def find(query, rgb):
+        return outcome(send(client, query=query), lambda: client.exchange(rgb))[0]
+
+    clear, tied = find("the largest", two_jackets()), find("a jacket", two_jackets())
+    assert (clear.outcome, clear.reason, len(clear.target.rivals)) == (Find.Result.FOUND, "", 1)
+    assert (tied.outcome, tied.has_pose) == (Find.Result.AMBIGUOUS, False)
+    assert tied.reason == "2 objects fit the query: ids 1, 2"
+    none = find("a jacket", scene())
+    assert (none.outcome, none.reason) == (Find.Result.NOT_FOUND, "no jacket in view")
+
+
 def test_timeout_cancel_and_bad_goals(start, client):
     parts = start(query="")
     client.connect()
@@ -86,6 +102,7 @@ def test_timeout_cancel_and_bad_goals(start, client):
 
     for fields, cause in [
         ({"query": " "}, "empty"),
+        ({"query": "x" * 501}, "the limit is 500"),
         ({"query": "red", "camera": "x"}, "no camera"),
     ]:
         found, status = outcome(send(client, **fields))

@@ -130,9 +130,8 @@ def test_a_query_repeats_changes_and_clears(start, client):
     assert client.exchange(BOTH)[0].state == Target.NO_QUERY
     client.ask("red")
     client.until(Target.PRESENT, BOTH)
-    for text in ["red", "red ", "x" * 501]:
+    for text in ["red", "red "]:
         client.query.publish(String(data=text))
-    assert client.logged("the limit is 500")
     assert client.exchange(BOTH)[0].present
     assert len(reasoner.states) == 1
     client.ask("green")

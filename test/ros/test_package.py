@@ -45,7 +45,9 @@ def test_launch_files_declare_their_arguments(name, extra):
     }
 
 
-@pytest.mark.parametrize("query", ["42", "yes", 'it\'s: "red" # cup'])
+@pytest.mark.parametrize(
+    "query", ["42", "yes", 'it\'s: "red" # cup', '{"target": {"op": "describe"}}']
+)
 def test_a_launch_query_stays_text_and_other_values_come_from_the_file(query):
     utilities = pytest.importorskip("launch_ros.utilities", reason="launch_ros has no wheel")
     from launch import LaunchContext

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from orvos_core.camera import Frame
 from orvos_core.config.ground import GroundConfig
+from orvos_core.errors import UnsupportedQueryError
 from orvos_core.geometry import Box, Image
 from orvos_core.reasoners import Answer, Referent
 from orvos_core.reasoners.ground import prompts
@@ -13,6 +14,7 @@ from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
 from orvos_core.reasoners.ground.replies import read_boxes, read_score
 from orvos_core.reasoners.ground.steadying import Held, bring_forward, settle
 from orvos_core.reasoners.ground.vlm import NoAnswerError, Vlm
+from orvos_core.reasoners.wording import as_words
 
 _DUPLICATE_IOU = 0.8
 
@@ -21,6 +23,8 @@ _DUPLICATE_IOU = 0.8
 class GroundState:
     query: str
     history: History
+    words: str = ""
+    """The query as it is put to the model."""
     shot: object = None
     held: list[Held] = field(default_factory=list)
     grey: Image | None = None
@@ -38,6 +42,10 @@ class GroundReasoner:
         return GroundState(query, History(self._config.context_frames, self._config.keyframes))
 
     def decide(self, frame: Frame, state: GroundState, interrupt: Callable[[], object]) -> Answer:
+        try:
+            state.words = state.words or as_words(state.query)
+        except UnsupportedQueryError as error:
+            return Answer(unsupported=str(error))
         if frame.time_s < state.retry_at_s:
             raise NoAnswerError(state.failure)
         if frame.shot is not state.shot:
@@ -48,24 +56,26 @@ class GroundReasoner:
         if state.grey is not None:
             held = bring_forward(held, state.grey, frame)
         try:
-            state.held = self._referents(frame, state, held, interrupt)
+            state.held, boxed = self._referents(frame, state, held, interrupt)
         except NoAnswerError as error:
             state.failure, state.retry_at_s = str(error), frame.time_s + self._config.retry_s
             raise
         finally:
             state.grey = frame.glimpse.grey
             state.history.add(Still(frame.time_s, self._small(frame.rgb)))
-        return Answer(tuple(Referent(one.box, one.score) for one in state.held))
+        referents = tuple(Referent(one.box, one.score) for one in state.held)
+        return Answer(referents, reading=state.words, reason="" if referents else _why_none(boxed))
 
     def _referents(
         self, frame: Frame, state: GroundState, held: list[Held], interrupt: Callable[[], object]
-    ) -> list[Held]:
+    ) -> tuple[list[Held], int]:
+        """Also how many boxes the model drew."""
         config = self._config
         shown = fit(frame.rgb, config.frame_tokens, self._vlm.token_px)
         grid = Grid.of(frame.rgb, shown, config.convention)
         scene = prompts.scene(state.history.read(), Still(frame.time_s, shown))
         ask = self._vlm.show(scene, interrupt)
-        written = read_boxes(ask(prompts.locate(state.query, config.max_instances)))
+        written = read_boxes(ask(prompts.locate(state.words, config.max_instances)))
         boxes: list[Box] = []
         for box in filter(None, map(grid.to_frame, written[: config.max_instances])):
             if all(box.iou(other) < _DUPLICATE_IOU for other in boxes):
@@ -76,9 +86,16 @@ class GroundReasoner:
 
         def verify(box: Box) -> float:
             picture = self._small(close_up(frame.rgb, box))
-            return read_score(ask(prompts.verify(state.query, grid.to_model(box), picture)))
+            return read_score(ask(prompts.verify(state.words, grid.to_model(box), picture)))
 
-        return settle(held, boxes, verify, config.threshold)
+        return settle(held, boxes, verify, config.threshold), len(boxes)
 
     def _small(self, rgb: Image) -> Image:
         return fit(rgb, self._config.small_tokens, self._vlm.token_px)
+
+
+def _why_none(boxed: int) -> str:
+    if not boxed:
+        return "the model found nothing that fits"
+    candidates = "1 candidate" if boxed == 1 else f"{boxed} candidates"
+    return f"the model found {candidates}, which did not pass its check"
