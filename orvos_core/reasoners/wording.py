@@ -6,4 +6,7 @@ from orvos_core.query.parsing import parse
 
 def as_words(query: str) -> str:
     """A sentence as it is, and JSON as its reading. Raises `UnsupportedQueryError` if malformed."""
-    return str(parse(query)) if is_json(query) else query
+    if not is_json(query):
+        return query
+    # No model was taught on a reading's square brackets.
+    return str(parse(query)).replace("[", "").replace("]", "")

@@ -14,7 +14,6 @@ import pytest
 
 from orvos_core import OrvosError, State
 from orvos_core.camera import Camera
-from orvos_core.query.parsing import parse
 from test.fakes import mask_of, scene, wait_for
 from test.ground.scripted import Server, completion
 
@@ -53,8 +52,7 @@ def test_json_is_put_as_its_reading_and_malformed_json_is_never_sent(server):
     assert not server.requests
     query = json.dumps({"target": {"op": "describe", "noun": "square", "looks": ["red"]}})
     result = server.segmenter().stream(query).step(BOTH, 0)
-    assert (result.present, result.query, result.reading) == (True, query, str(parse(query)))
-    assert "red square" in result.reading
+    assert (result.present, result.query, result.reading) == (True, query, "red square")
     assert [json.dumps(result.reading) in r.texts[-1] for r in server.requests] == [True, True]
 
 

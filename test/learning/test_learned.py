@@ -15,7 +15,6 @@ from orvos_core.camera import Camera
 from orvos_core.geometry import Box, mask_iou
 from orvos_core.model.checkpoint import CARD, WEIGHTS, Bases, Card
 from orvos_core.model.network import Encoded, Network
-from orvos_core.query.parsing import parse
 from orvos_core.reasoners.learned import LearnedReasoner, separate
 from orvos_core.training.loss import Moment, Unrolled
 from test import tiny
@@ -86,7 +85,7 @@ def test_only_taught_queries_are_answered(learned):
 
 def test_json_stands_for_its_reading(learned):
     query = '{"target": {"op": "describe", "noun": "square"}}'
-    reading, network = str(parse(query)), learned.parts.reasoner._network
+    reading, network = "square", learned.parts.reasoner._network
     for taught, expected in [
         (None, reading),
         ([reading.upper()], reading.upper()),
