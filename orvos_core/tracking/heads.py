@@ -10,21 +10,27 @@ from orvos_core.model.sam2 import Sam2Base
 
 
 class Sam2Decoder(nn.Module):
-    """One or `several` masks' logits, object pointers and qualities, and an in-view logit."""
+    """One or `several` masks' logits, object pointers and qualities, and an in-view logit.
+
+    It is given a frame's own features or, if `remembering`, what memory attention made of them.
+    """
 
     grid_positions: Tensor
     unprompted: Tensor
 
-    def __init__(self, base: Sam2Base, several: bool = False) -> None:
+    def __init__(self, base: Sam2Base, several: bool = False, remembering: bool = False) -> None:
         super().__init__()
         net = base.net
         self.decoder, self.pointer = net.mask_decoder, net.object_pointer_proj
-        self._several = several
+        self._several, self._remembering = several, remembering
         unprompted = net.prompt_encoder.no_mask_embed.weight
-        if not several:
+        if not remembering:
             unprompted = unprompted + net.no_memory_embedding
         self.register_buffer("unprompted", unprompted.view(1, -1, 1, 1))
         self.register_buffer("grid_positions", base.grid_positions)
+
+    def extra_repr(self) -> str:
+        return f"several={self._several}, remembering={self._remembering}"
 
     def forward(
         self, coarse: Tensor, finest: Tensor, fine: Tensor, prompt: Tensor
@@ -101,7 +107,7 @@ class Sam2Follower(nn.Module):
             raise ValueError("its memory attention has more than SAM 2's one head")
         self.layers, self.norm = net.memory_attention.layers, net.memory_attention.layer_norm
         self.grid = _Grid(net.memory_attention)
-        self.decoder = Sam2Decoder(base, several=True)
+        self.decoder = Sam2Decoder(base, several=True, remembering=True)
         self.register_buffer("positions", _positions(base, net.vision_encoder.neck, net.hidden_dim))
         nowhere = self.positions.new_zeros(1, 1, 1, 2)
         no_label = nowhere.new_full((1, 1, 1), -1, dtype=torch.int32)

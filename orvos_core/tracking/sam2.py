@@ -26,6 +26,10 @@ from orvos_core.tracking.memory import Imprint, Memory, choose_cells
 _CROP_MARGIN = 0.4
 """Of the object's size, on each side."""
 _MAX_CROP_SHARE = 0.7
+_SMALL_PX = 10
+"""In SAM 2's input. A smaller object is looked at in a window, with or without `crop`."""
+_GROWN_PX = 30
+"""It keeps its window up to this size, so that its scale does not change back and forth."""
 _PIECE_REACH = 0.3
 _MIN_OWN_SHARE = 0.2
 _OUTSIDE = -10.0
@@ -42,6 +46,10 @@ class Sighting:
     pointer: Tensor
 
 
+class _SmallObjectMemory(Memory):
+    """Of an object that was small when prompted. One that is only nearly hidden needs no window."""
+
+
 class Sam2:
     def __init__(self, base: Sam2Base, config: TrackerConfig) -> None:
         self._base, self._config = base, config
@@ -51,6 +59,7 @@ class Sam2:
         except ValueError as error:
             raise OrvosError(f"cannot track with {config.model}: {error}") from error
         self._decoder = base.compile(Sam2Decoder(base))
+        self._point_decoder = base.compile(Sam2Decoder(base, several=True))
         self._memoriser = base.compile(Sam2Memoriser(base, config.memory_frames))
         steps_back = torch.arange(1, config.memory_frames + 2, device=base.runtime.device)
         phases = steps_back / (net.config.max_object_pointers_in_encoder - 1)
@@ -63,9 +72,22 @@ class Sam2:
         rgb, box = sample_picture()
         frame = Camera().observe(rgb, 0)
         self.follow(frame, self.start(frame, box)[1])
+        self.outlines_at(frame.picture, *box.centre)
 
     def outline(self, picture: Picture, box: Box) -> Mask:
         return self._prompt(picture, box).mask
+
+    @torch.inference_mode()
+    def outlines_at(self, picture: Picture, x: float, y: float) -> list[tuple[Mask, float]]:
+        """What a point may belong to, from a detail to a whole, each with its predicted IoU."""
+        base, view = self._base, bounds(picture.rgb)
+        point = _within(Box(x, y, x, y), view, base.side).centre
+        points = torch.tensor([[[point]]], device=base.runtime.device)
+        labels = points.new_ones((1, 1, 1), dtype=torch.int32)
+        prompt, _ = base.net.prompt_encoder(points, labels, None, None)
+        logits, _, qualities, _ = self._point_decoder(*base.features(picture), prompt)
+        masks = (_mask(cells, view, picture) for cells in logits[0].cpu().numpy())
+        return list(zip(masks, qualities[0].tolist(), strict=True))
 
     @torch.inference_mode()
     def start(self, frame: Frame, box: Box, mask: Mask | None = None) -> tuple[Sighting, Memory]:
@@ -75,13 +97,16 @@ class Sam2:
             given = torch.from_numpy(mask[sighting.window.slices]).to(sighting.logits)
             sighting = Sighting(mask, sighting.window, given[None, None] - 0.5, sighting.pointer)
         anchor = self._imprint(frame, sighting, prompted=True)
-        return sighting, Memory(anchor, deque(maxlen=self._config.memory_frames), box)
+        kind = _SmallObjectMemory if self._size_px(frame.picture, box) < _SMALL_PX else Memory
+        return sighting, kind(anchor, deque(maxlen=self._config.memory_frames), box)
 
     @torch.inference_mode()
     def follow(self, frame: Frame, memory: Memory) -> Sighting:
         """Find the remembered object. Memory is left as it was."""
         recalled = memory.recall(self._pointer_times)
-        for window in dict.fromkeys([self._window(frame.picture, memory.place), bounds(frame.rgb)]):
+        small_px = _GROWN_PX if isinstance(memory, _SmallObjectMemory) else 0
+        near = self._window(frame.picture, memory.place, small_px)
+        for window in dict.fromkeys([near, bounds(frame.rgb)]):
             features = self._base.features(frame.picture, window)
             *decoded, in_view = self._follower(*features, *recalled)
             logits, pointer = _best(*decoded)
@@ -102,20 +127,27 @@ class Sam2:
 
     @torch.inference_mode()
     def _prompt(self, picture: Picture, box: Box) -> Sighting:
-        base, window = self._base, self._window(picture, box)
+        base, window = self._base, self._window(picture, box, _SMALL_PX)
         boxes = torch.tensor([[_within(box, window, base.side)]], device=base.runtime.device)
         prompt, _ = base.net.prompt_encoder(None, None, boxes, None)
         logits, pointer = _best(*self._decoder(*base.features(picture, window), prompt)[:-1])
         return Sighting(_mask(_fetch(logits), window, picture), window, logits, pointer)
 
-    def _window(self, picture: Picture, place: Box) -> Box:
-        """The whole frame, or with `crop` a box of whole pixels around `place`."""
+    def _size_px(self, picture: Picture, box: Box) -> float:
+        """The mean of its sides, when the whole picture is SAM 2's input."""
+        scaled = _within(box, bounds(picture.rgb), self._base.side)
+        return (scaled.width + scaled.height) / 2
+
+    def _window(self, picture: Picture, place: Box, small_px: float) -> Box:
+        """The whole frame or, with `crop` or for a small object, whole pixels around `place`."""
         view, margin = bounds(picture.rgb), _CROP_MARGIN * place.area**0.5
-        if not self._config.crop:
+        is_small = self._size_px(picture, place) < small_px
+        if not (self._config.crop or is_small):
             return view
+        least = min(self._base.side, max(picture.shape) / 2) if is_small else self._base.side
         padded = place.padded(margin, margin)
-        width = round(min(max(padded.width, self._base.side), view.width))
-        height = round(min(max(padded.height, self._base.side), view.height))
+        width = round(min(max(padded.width, least), view.width))
+        height = round(min(max(padded.height, least), view.height))
         x = round(min(max(place.centre[0] - width / 2, 0), view.width - width))
         y = round(min(max(place.centre[1] - height / 2, 0), view.height - height))
         window = Box(x, y, x + width, y + height)
