@@ -1,4 +1,4 @@
-"""How many paraphrases of each relation `select` reads as it reads the plain wording.
+"""How many paraphrases of each relation are read as its plain wording is.
 
     python benchmarks/wordings.py [FILE.csv]...
 
@@ -9,43 +9,37 @@ three that the parser was written for, and wordings_aside.csv the two that were 
 import csv
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from orvos_core.reasoners.select.language.nouns import Phrase
-from orvos_core.reasoners.select.language.parsing import parse
-from orvos_core.reasoners.select.language.query import Query, UnsupportedError
+from orvos_core.errors import UnsupportedQueryError
+from orvos_core.query.parsing import parse
 
 FILES = [str(Path(__file__).with_name(name)) for name in ("wordings.csv", "wordings_aside.csv")]
 
 
 def outcome(wording: str, canonical: str) -> str:
-    """`wordy` has the right conditions, and spare words in what the judge is asked."""
+    """`wordy` has the right conditions, and spare words in what the vision models are asked."""
     try:
-        query, plain = parse(wording), parse(canonical)
-    except UnsupportedError:
+        said, plain = (parse(text).target.model_dump() for text in (wording, canonical))
+    except UnsupportedQueryError:
         return "refused"
-    return (
-        "same"
-        if plain in (query, _swapped(query))
-        else "wordy"
-        if _bare(query) == plain
-        else "misread"
-    )
+    if _without(said, "soft") == _without(plain, "soft"):
+        return "same"
+    spare = ("soft", "looks", "details", "preferences")
+    return "wordy" if _without(said, *spare) == _without(plain, *spare) else "misread"
 
 
-def _swapped(query: Query) -> Query:
-    """Between A and B is between B and A."""
-    relation = query.relation and replace(query.relation, anchors=query.anchors[::-1])
-    return replace(query, relation=relation)
-
-
-def _bare(query: Query) -> Query:
-    relation = query.relation
-    if relation:
-        relation = replace(relation, anchors=tuple(map(_bare, relation.anchors)))
-    name = Phrase.of(query.description).name
-    return replace(query, description=name, leaning=None, relation=relation)
+def _without(node: Any, *fields: str) -> Any:
+    """A soft rank and a strict one name the same order, and between A and B is between B and A."""
+    if not isinstance(node, dict):
+        return node
+    if "preferences" in fields and node["op"] == "filter" and node["soft"]:
+        return _without(node["of"], *fields)
+    kept = {key: _without(value, *fields) for key, value in node.items() if key not in fields}
+    if "anchors" in node:
+        kept["anchors"] = sorted((_without(anchor, *fields) for anchor in node["anchors"]), key=str)
+    return kept
 
 
 def measure(path: str) -> dict[str, object]:

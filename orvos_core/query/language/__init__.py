@@ -1,0 +1,7 @@
+"""English to `Program`.
+
+`tokens` cuts the text into words and `spelling` mends slips. `tagging` gives each word its classes,
+from words.txt and a dictionary. `grammar` groups them into phrases by the rules in english.peg.
+`sentences` finds the clause that names the target, `attachment` hangs each phrase on the object
+it is about, and `nodes` builds the nodes.
+"""

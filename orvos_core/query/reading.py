@@ -1,0 +1,110 @@
+"""A program in plain English. Brackets show what each condition applies to."""
+
+from orvos_core.query.program import (
+    And,
+    Count,
+    Describe,
+    Filter,
+    Motion,
+    Node,
+    Not,
+    Or,
+    Order,
+    PartOf,
+    Program,
+    Rank,
+    Region,
+    Relate,
+)
+
+_MOTIONS = {
+    Motion.MOVING: "moving",
+    Motion.STILL: "not moving",
+    Motion.LEFTWARD: "moving left",
+    Motion.RIGHTWARD: "moving right",
+    Motion.UPWARD: "moving up",
+    Motion.DOWNWARD: "moving down",
+    Motion.APPROACHING: "approaching",
+    Motion.RECEDING: "moving away",
+    Motion.STARTED: "that has started moving",
+    Motion.STOPPED: "that has stopped",
+    Motion.HAS_MOVED: "that has moved",
+    Motion.NEVER_MOVED: "that has never moved",
+    Motion.STILL_AT_FIRST: "that was still at first",
+    Motion.ENTERED: "that has entered",
+    Motion.JUST_ENTERED: "that has just entered",
+}
+_SUPERLATIVES = {
+    Order.LEFT: "leftmost",
+    Order.RIGHT: "rightmost",
+    Order.TOP: "topmost",
+    Order.BOTTOM: "lowest",
+    Order.MIDDLE: "most central",
+}
+_LOOSE = {
+    Order.LEFT: "{} on the left",
+    Order.RIGHT: "{} on the right",
+    Order.MIDDLE: "{} in the middle",
+    Order.NEAREST: "{} in front",
+    Order.FARTHEST: "{} at the back",
+    Order.LARGEST: "large {}",
+    Order.SMALLEST: "small {}",
+    Order.TALLEST: "tall {}",
+    Order.SHORTEST: "short {}",
+    Order.FASTEST: "fast {}",
+    Order.SLOWEST: "slow {}",
+}
+
+
+def read_out(node: Node | Program) -> str:
+    """Such as `the leftmost ([red cup] next to [laptop]); action: put`."""
+    match node:
+        case Program():
+            notes = [("action", node.action), ("destination", node.destination)]
+            notes += [("context", clause) for clause in node.context]
+            return "; ".join([read_out(node.target), *(f"{k}: {v}" for k, v in notes if v)])
+        case Describe():
+            name = " ".join([*node.looks, node.noun or "object"])
+            after = ", ".join(filter(None, [node.purpose, *node.details]))
+            return f"[{name} {after}]" if after else f"[{name}]"
+        case Region():
+            return f"{'free space on' if node.free else 'the region of'} [{node.surface}]"
+        case Filter():
+            test = _MOTIONS[node.motion] if node.motion else f'that says "{node.text}"'
+            return f"{_inner(node.of)} {'preferably ' if node.soft else ''}{test}"
+        case Relate():
+            anchors = " and ".join(map(_inner, node.anchors))
+            return f"{_inner(node.of)} {node.relation.value.replace('_', ' ')} {anchors}"
+        case Rank():
+            return _rank(node)
+        case Count():
+            return f"{node.number or 'all'} of {_inner(node.of)}"
+        case And():
+            return " and ".join(map(_inner, node.items))
+        case Or():
+            return (" or else " if node.ordered else " or ").join(map(_inner, node.items))
+        case Not():
+            return f"{_inner(node.of)} but not {_inner(node.excluded)}"
+        case PartOf():
+            return f"{read_out(node.part)} of {_inner(node.whole)}"
+
+
+def _inner(node: Node) -> str:
+    return read_out(node) if isinstance(node, Describe) else f"({read_out(node)})"
+
+
+def _rank(node: Rank) -> str:
+    name, inner = node.by.value.replace("_", " "), _inner(node.of)
+    place = f"{_ordinal(node.place)} " if node.place > 1 else ""
+    if name.endswith(("first", "last")):
+        event, end = name.split()
+        when = place.strip() if place and end == "first" else f"{place}{end}"
+        return f"the {inner} that {event} {when}"
+    if node.soft and not place:
+        return _LOOSE.get(node.by, f"{{}} at the {name}").format(inner)
+    return f"the {place}{_SUPERLATIVES.get(node.by, name)} {inner}"
+
+
+def _ordinal(number: int) -> str:
+    endings = {} if 11 <= number <= 13 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
