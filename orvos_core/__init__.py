@@ -2,8 +2,9 @@
 
 from orvos_core.depth import Depth, Intrinsics
 from orvos_core.errors import BadFrameError, OrvosError
+from orvos_core.query.parsing import parse
 from orvos_core.reservoir import Reservoir
-from orvos_core.result import Instance, Result, Source, State
+from orvos_core.result import Instance, Result, Rival, Source, State
 from orvos_core.segmenter import Segmenter
 from orvos_core.stream import Stream
 
@@ -15,8 +16,10 @@ __all__ = [
     "OrvosError",
     "Reservoir",
     "Result",
+    "Rival",
     "Segmenter",
     "Source",
     "State",
     "Stream",
+    "parse",
 ]

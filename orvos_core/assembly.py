@@ -6,9 +6,9 @@ from orvos_core.config.profiles import Profile
 from orvos_core.model.hub import locate, on_disk
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
+from orvos_core.perception.models import PerceptionModels
 from orvos_core.reasoners.ground.budget import SMALLEST, largest_that_fits
 from orvos_core.reasoners.ground.loading import load_ground
-from orvos_core.reasoners.select.perception.eyes import Eyes
 from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.stream import Parts
 from orvos_core.tracking.sam2 import Sam2
@@ -26,11 +26,10 @@ def assemble(profile: Profile, runtime: Runtime) -> Parts:
         sam.warm_up()
     if ground:
         return Parts(profile, ground, sam)
-    eyes = Eyes.load(profile.select, runtime, sam.outline)
-    select = SelectReasoner(profile.select, eyes)
+    models = PerceptionModels.load(profile.select, runtime, sam)
     if runtime.compiled:
-        select.warm_up()
-    return Parts(profile, select, sam)
+        models.warm_up()
+    return Parts(profile, SelectReasoner(profile.select, models), sam)
 
 
 def choose_reasoner(profile: Profile, runtime: Runtime) -> Profile:

@@ -11,6 +11,10 @@ class BadFrameError(OrvosError, ValueError):
     """One image cannot be used. The next one may be fine."""
 
 
+class UnsupportedQueryError(OrvosError):
+    """A query cannot be read or evaluated whole. The message names the words and the cause."""
+
+
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise BadFrameError(f"a {width}x{height} frame is over the limit of {MAX_PIXELS:,} pixels")

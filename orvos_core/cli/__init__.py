@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from orvos_core.cli import demo, doctor, evaluate, label, segment, train
+from orvos_core.cli import demo, doctor, evaluate, explain, label, parse, segment, train
 from orvos_core.errors import OrvosError
 
 app = typer.Typer(
@@ -15,6 +15,8 @@ app = typer.Typer(
 )
 app.command("demo")(demo.command)
 app.command("segment")(segment.command)
+app.command("parse")(parse.command)
+app.command("explain")(explain.command)
 app.command("eval")(evaluate.command)
 app.command("label")(label.command)
 app.command("train")(train.command)

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
 from natsort import natsorted, ns
 
 from orvos_core.camera import Camera
@@ -14,9 +12,7 @@ from orvos_core.depth import Depth, Intrinsics
 from orvos_core.errors import OrvosError
 from orvos_core.evaluation.trials import Trial, read_trials
 from orvos_core.geometry import Image
-from orvos_core.media.images import IMAGE_SUFFIXES, read_rgb
-
-_MILLIMETRES_PER_METRE = 1000
+from orvos_core.media.images import IMAGE_SUFFIXES, read_depth, read_rgb
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class TrialGroup:
         for index, path in enumerate(images):
             depth = None
             if depths and trial.intrinsics:
-                depth = _read_depth(depths[index], Intrinsics(*trial.intrinsics))
+                depth = read_depth(depths[index], Intrinsics(*trial.intrinsics))
             yield read_rgb(path), index * trial.period_s, depth
 
 
@@ -68,11 +64,3 @@ def _image_files(path: Path) -> list[Path]:
     if files != natsorted(files, key=lambda file: file.stem, alg=ns.FLOAT | ns.NOEXP):
         raise OrvosError(f"the frames of {path} sort out of order; pad their numbers with zeros")
     return files
-
-
-def _read_depth(path: Path, intrinsics: Intrinsics) -> Depth:
-    data = np.fromfile(path, np.uint8)
-    millimetres = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
-    if millimetres is None or millimetres.ndim != 2:
-        raise OrvosError(f"{path} is not a depth image: one channel, in millimetres")
-    return Depth(np.divide(millimetres, _MILLIMETRES_PER_METRE, dtype=np.float32), intrinsics)

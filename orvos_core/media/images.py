@@ -8,12 +8,14 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
+from orvos_core.depth import Depth, Intrinsics
 from orvos_core.errors import OrvosError, first_line
 from orvos_core.geometry import Image, Mask
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 )
+_MILLIMETRES_PER_METRE = 1000
 
 
 def read_rgb(path: Path) -> Image:
@@ -23,6 +25,14 @@ def read_rgb(path: Path) -> Image:
     if bgr is None:
         raise OrvosError(f"{path} is not a readable image")
     return cast(Image, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+
+
+def read_depth(path: Path, intrinsics: Intrinsics) -> Depth:
+    data = np.fromfile(path, np.uint8)
+    millimetres = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
+    if millimetres is None or millimetres.ndim != 2:
+        raise OrvosError(f"{path} is not a depth image: one channel, in millimetres")
+    return Depth(np.divide(millimetres, _MILLIMETRES_PER_METRE, dtype=np.float32), intrinsics)
 
 
 def read_labels(path: Path) -> NDArray[np.int32]:

@@ -1,54 +1,52 @@
-"""The `select` reasoner: reads a query, or refuses it, and runs a search for it."""
+"""The `select` reasoner: keeps a scene of the objects in view, and runs the query's program on it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from orvos_core.camera import Frame
 from orvos_core.config.select import SelectConfig
-from orvos_core.model.graphs import sample_picture
+from orvos_core.errors import UnsupportedQueryError
+from orvos_core.perception.models import PerceptionModels
+from orvos_core.query.parsing import parse
+from orvos_core.query.selection import Selection
 from orvos_core.reasoners import Answer, Referent
-from orvos_core.reasoners.select.calibration import probability
-from orvos_core.reasoners.select.language.parsing import parse
-from orvos_core.reasoners.select.language.query import UnsupportedError
-from orvos_core.reasoners.select.motion import baseline
-from orvos_core.reasoners.select.perception.eyes import Eyes
 from orvos_core.reasoners.select.search import Search
+from orvos_core.result import Rival
+from orvos_core.scene.motion import baseline
 
 
 @dataclass
 class SelectState:
     text: str
     search: Search | None = None
-    """Made with the first answer, as that may take a pass of a network."""
+    """Made with the first answer, off the camera's thread."""
 
 
 class SelectReasoner:
-    def __init__(self, config: SelectConfig, eyes: Eyes) -> None:
-        self._config = config
-        self.eyes = eyes
-
-    def warm_up(self) -> None:
-        """Compile the networks, so that no answer waits for that."""
-        eyes, (rgb, _) = self.eyes, sample_picture()
-        eyes.detector.detect(rgb)
-        eyes.finder.find(rgb)
-        eyes.matcher.look(rgb)
-        eyes.judge.encode(rgb)
+    def __init__(self, config: SelectConfig, models: PerceptionModels) -> None:
+        self.config, self.models = config, models
 
     def start(self, query: str) -> SelectState:
         return SelectState(query)
 
     def decide(self, frame: Frame, state: SelectState, interrupt: Callable[[], object]) -> Answer:
         try:
-            state.search = state.search or Search(parse(state.text), self.eyes, self._config)
-        except UnsupportedError as error:
+            state.search = state.search or Search(parse(state.text), self.models, self.config)
+        except UnsupportedQueryError as error:
             return Answer(unsupported=str(error))
-        if state.search.query.needs_motion and not baseline(frame):
-            return Answer(undecided=True)
-        if state.search.query.needs_depth and frame.depth() is None:
-            return Answer(unsupported="the nearest and the farthest need depth, and there is none")
-        try:
-            tracks = state.search.referents(frame, interrupt)
-        except UnsupportedError as error:
-            return Answer(unsupported=str(error))
-        return Answer(tuple(Referent(t.box, probability(t.belief.odds)) for t in tracks))
+        if state.search.needs_motion and not baseline(frame):
+            return Answer(undecided=True, reading=str(state.search.program))
+        return _answer(state.search.select(frame, interrupt))
+
+
+def _answer(selection: Selection) -> Answer:
+    return Answer(
+        tuple(
+            Referent(c.object.box, c.score, c.object.mask, c.object.id) for c in selection.chosen
+        ),
+        reading=selection.reading,
+        reason=selection.reason,
+        rivals=tuple(
+            Rival(c.object.id, c.score, c.object.box, tied) for c, tied in selection.rivals
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Fits the weights of the presence gate and the ranker."""

@@ -1,0 +1,161 @@
+"""Examples for the presence gate's cascades, and their fits."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import expit
+
+from benchmarks.fit.models import FOLDS, logistic
+from benchmarks.fit.photos import Question
+from orvos_core.query import gate
+from orvos_core.query.describing import lags
+from orvos_core.query.gate import Stage
+from orvos_core.query.program import Describe, Not, Or, Rank, walk
+from orvos_core.scene.objects import TrackedObject
+
+MAX_OBJECTS = 5
+NEAR_MISS_COUNT = 0.5
+"""Sentences that fit nothing are rarer in use than in the table."""
+SIGNS = dict.fromkeys(["missed", "found_within"], -1) | dict.fromkeys(
+    [
+        *("detected", "akin", "found", "found_lead", "found_rank", "matched", "matched_lead"),
+        *("purpose_fit", "verified", "traits_found", "traits_gain", "traits_lag", "traits_fit"),
+        *("mentioned", "own_colour_lead", "own_colour_share", "worn_colour_lead"),
+        *("worn_colour_share", "traits_verified"),
+    ],
+    1,
+)
+
+
+@dataclass(eq=False)
+class Example:
+    gate: str
+    question: Question
+    one: TrackedObject
+    fits: bool
+    count: float = 1
+    given: dict[str, float] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> float:
+        if name in self.given:
+            return self.given[name]
+        return self.question.inspector.feature(name, self.question.subject, self.one)
+
+    def odds(self, model: dict[str, float]) -> float:
+        return sum(w * (1 if name == "bias" else self[name]) for name, w in model.items())
+
+
+def of_kinds(question: Question) -> Iterator[Example]:
+    """The boxes that would be tried first.
+
+    DETR was trained on these photos. So each box also counts as if DETR had no such class, and a
+    little as if it had missed the object.
+    """
+    if not (kind := gate.kind_gate(question.subject)):
+        return
+    for one in _likeliest(question)[:MAX_OBJECTS]:
+        if (fits := question.is_of_the_kind(one.box)) is not None:
+            yield (plain := Example(kind, question, one, fits, 0.6))
+            yield Example(kind, question, one, fits, 0.3, {"detected": 0, "missed": 0})
+            missed = {"detected": 0, "missed": plain["missed"] + plain["detected"], "akin": 0}
+            yield Example(kind, question, one, fits, 0.1, missed)
+
+
+def of_traits(question: Question) -> Iterator[Example]:
+    """A sentence's own object fits it. The others of its kind do not, if it says no more."""
+    wanted, nodes = question.subject, list(walk(question.program.target))
+    if not gate.has_traits(wanted) or any(isinstance(node, Not) for node in nodes):
+        return
+    is_plain = all(isinstance(node, Describe | Or) for node in nodes)
+    is_near_miss = question.kind == "near" and all(
+        isinstance(n, Describe | Or | Rank) for n in nodes
+    )
+    if not (question.targets or is_near_miss):
+        return
+    peers: list[TrackedObject] = []
+    for one in sorted(question.scene.objects, key=lambda o: -_confidence(question, o)):
+        is_peer = question.is_of_the_kind(one.box) or any(
+            one.box.iou(b) > 0.5 for b in question.unsure
+        )
+        if is_peer and all(one.box.iou(other.box) < 0.5 for other in peers):
+            peers.append(one)
+    peers = sorted(peers, key=lambda o: (not question.is_target(o.box), -o.box.area))[:MAX_OBJECTS]
+    behind = lags(wanted, dict.fromkeys(peers, 1), question.inspector)
+    others = [one for one in peers if not question.is_target(one.box)]
+    for one in peers:
+        given = {"traits_lag": behind[one]}
+        if one not in others:
+            yield Example("traits", question, one, True, 1, given)
+        elif is_near_miss or is_plain:
+            count = NEAR_MISS_COUNT if is_near_miss and behind[one] == 0 else 0.5 / len(others)
+            yield Example("traits", question, one, False, count, given)
+
+
+def fit_all(questions: Sequence[Question]) -> dict[str, dict[str, float]]:
+    examples = [e for q in questions for e in (*of_kinds(q), *of_traits(q))]
+    models = {}
+    for name in gate.FEATURES:
+        own = passed_on = [example for example in examples if example.gate == name]
+        stages = list(Stage)[name == "traits" :]
+        at_stage = {}
+        for stage in stages:
+            at_stage[stage] = passed_on
+            models[f"{name}.{stage.name.lower()}"] = model = fit(name, stage, passed_on)
+            if stage is not Stage.VLM:
+                passed_on = reaching(Stage(stage + 1), passed_on, model)
+        report(name, own, at_stage)
+    return models
+
+
+def report(name: str, examples: Sequence[Example], at_stage: dict[Stage, list[Example]]) -> None:
+    """Each example is scored by the last stage that it reaches, fitted without its fold."""
+    odds = {}
+    for (stage, reached), fold in itertools.product(at_stage.items(), range(FOLDS)):
+        model = fit(name, stage, [e for e in reached if e.question.image_id % FOLDS != fold])
+        odds |= {e: e.odds(model) for e in reached if e.question.image_id % FOLDS == fold}
+    scores = expit([odds[e] for e in examples])
+    fits, counts = np.array([e.fits for e in examples]), np.array([e.count for e in examples])
+
+    def share(part: np.ndarray, whole: np.ndarray) -> str:
+        return f"{counts[part & whole].sum() / counts[whole].sum():.2f}"
+
+    bands = [(scores > low) & (scores <= low + 0.2) for low in np.arange(0, 1, 0.2)]
+    print(
+        f"Gate for {name}, {len({(e.question, e.one) for e in examples})} boxes: precision",
+        f"{share(fits, scores > 0.5)}, recall {share(scores > 0.5, fits)}; share that fit in each",
+        f"fifth of the score: {', '.join(share(fits, band) for band in bands)}",
+    )
+
+
+def fit(name: str, stage: Stage, examples: Sequence[Example]) -> dict[str, float]:
+    labels, counts = [e.fits for e in examples], [e.count for e in examples]
+    return logistic(examples, labels, counts, gate.features_of(name, stage), SIGNS)  # type: ignore[arg-type]
+
+
+def reaching(stage: Stage, examples: Sequence[Example], last: dict[str, float]) -> list[Example]:
+    """Those that the stage before, with the weights `last`, passes on.
+
+    The VLM sees only the likeliest of a sentence's doubtful boxes.
+    """
+    low, high = {Stage.CROP: (-4, 3), Stage.VLM: (-2, 2)}[stage]
+    doubtful = [example for example in examples if low < example.odds(last) < high]
+    if stage is Stage.CROP:
+        return doubtful
+    plain = sorted((e for e in doubtful if "detected" not in e.given), key=lambda e: e.odds(last))
+    likeliest = {example.question: example.one for example in plain}
+    return [e for e in doubtful if likeliest.get(e.question) is e.one or e.gate == "traits"]
+
+
+def _likeliest(question: Question) -> list[TrackedObject]:
+    def promise(one: TrackedObject) -> float:
+        feature, wanted = question.inspector.feature, question.subject
+        detected = feature("detected", wanted, one) + feature("akin", wanted, one)
+        return feature("found", wanted, one) + 2 * detected + 2 * question.is_target(one.box)
+
+    return sorted(question.scene.objects, key=promise, reverse=True)
+
+
+def _confidence(question: Question, one: TrackedObject) -> float:
+    return question.inspector.feature("confidence", question.subject, one)

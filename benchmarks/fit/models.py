@@ -1,0 +1,48 @@
+"""The two kinds of model that are fitted."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, softmax
+
+FOLDS = 5
+
+
+def logistic(
+    rows: Sequence[Mapping[str, float]],
+    labels: Sequence[bool],
+    counts: Sequence[float],
+    names: Sequence[str],
+    signs: Mapping[str, int],
+) -> dict[str, float]:
+    """A weight for each name and a bias. `signs` keeps a weight on the side that makes sense."""
+    x = np.array([[*(row[name] for name in names), 1] for row in rows])
+    y, count = np.array(labels), np.array(counts)
+    penalty = np.append(np.maximum(x[:, :-1].var(axis=0), 0.05), 0) * 2
+
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = x @ w
+        value = -count @ log_expit(np.where(y, odds, -odds)) + penalty @ w**2 / 2
+        return value, x.T @ (count * (expit(odds) - y)) + penalty * w
+
+    limits = [{1: (0, None), -1: (None, 0)}.get(signs.get(n), (None, None)) for n in [*names, ""]]
+    best = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=limits, method="L-BFGS-B")
+    return dict(zip([*names, "bias"], best.x.tolist(), strict=True))
+
+
+def choice(
+    groups: Sequence[tuple[np.ndarray, np.ndarray]], prior: np.ndarray, penalty: float
+) -> np.ndarray:
+    """Weights under which a softmax over each group's rows picks one that is marked right."""
+
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = penalty * ((w - prior) ** 2).sum() / 2, penalty * (w - prior)
+        for x, is_right in groups:
+            chances = softmax(x @ w)
+            right = chances[is_right].sum() + 0.01  # Some labels are wrong.
+            value -= np.log(right)
+            slope -= (chances * (is_right - right + 0.01)) @ x / right
+        return value, slope
+
+    return minimize(loss, prior, jac=True, bounds=[(0, None)] * len(prior), method="L-BFGS-B").x

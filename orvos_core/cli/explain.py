@@ -1,0 +1,68 @@
+"""`orvos explain`."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import PIL.Image
+import typer
+
+from orvos_core.camera import Camera
+from orvos_core.cli.common import Device, checked_query, comma_separated
+from orvos_core.depth import Depth, Intrinsics
+from orvos_core.errors import OrvosError
+from orvos_core.media.images import read_depth, read_rgb
+from orvos_core.query.parsing import parse
+from orvos_core.segmenter import Segmenter
+
+
+def command(
+    image: Annotated[Path, typer.Argument(metavar="IMAGE")],
+    query: Annotated[str, typer.Option(help="A sentence, or a program as JSON.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A new PNG file. By default, explain-1.png and so on.")
+    ] = None,
+    depth: Annotated[Path | None, typer.Option(help="An aligned PNG, in millimetres.")] = None,
+    intrinsics: Annotated[str, typer.Option(help="FX,FY,CX,CY, with --depth.")] = "",
+    model: Annotated[str, typer.Option(help="cpu, fast, or a YAML profile for select.")] = "cpu",
+    device: Device = "auto",
+) -> None:
+    """Draw every candidate for a query, with its score for each condition."""
+    program = parse(checked_query(query))
+    names = (Path(f"explain-{number}.png") for number in itertools.count(1))
+    out = out or next(name for name in names if not name.exists())
+    if out.exists() or out.suffix.lower() != ".png":
+        raise OrvosError(f"--out must name a new .png file, and {out} is not one")
+    seen = read_rgb(image), 0, _depth(depth, intrinsics)
+    # Two looks at the same picture, so that words of motion find everything still.
+    camera = Camera()
+    camera.observe(*seen)
+    frame = camera.observe(seen[0], 0.5, seen[2])
+
+    # These import torch, which --help should not wait for.
+    from orvos_core.explaining import draw, lines
+    from orvos_core.reasoners.select.reasoner import SelectReasoner
+    from orvos_core.reasoners.select.search import Search
+
+    segmenter = Segmenter.load(model, device)
+    if not isinstance(select := segmenter.parts.reasoner, SelectReasoner):
+        raise OrvosError(f"only select can explain itself, and {model} is {segmenter.reasoner}")
+    selection = Search(program, select.models, select.config).select(frame, lambda: None)
+    mask = np.zeros(frame.shape, bool)
+    for one in (chosen.object for chosen in selection.chosen):
+        mask |= select.models.sam.outline(frame.picture, one.box) if one.mask is None else one.mask
+    for text, _ in lines(selection):
+        print(text)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    PIL.Image.fromarray(draw(frame.rgb, selection, mask)).save(out)
+    print(f"Wrote {out}")
+
+
+def _depth(path: Path | None, intrinsics: str) -> Depth | None:
+    if bool(path) != bool(intrinsics):
+        raise OrvosError("--depth and --intrinsics go together")
+    try:
+        return path and read_depth(path, Intrinsics(*map(float, comma_separated(intrinsics))))
+    except (TypeError, ValueError):
+        raise OrvosError(f"--intrinsics must be FX,FY,CX,CY, not {intrinsics!r}") from None

@@ -1,0 +1,162 @@
+"""What the two detectors make of one picture: boxes to consider, and class scores for any box."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from orvos_core.geometry import Box, Floats, Image, Mask, bounds, box_ious
+from orvos_core.perception.detector import Detector
+from orvos_core.perception.open_vocab import OpenVocabBoxes, OpenVocabDetector
+from orvos_core.perception.vocabulary import BACKDROP, NOUNS
+
+NOTHING = -12.0
+"""The logit where there is no box at all."""
+_SAME_OBJECT_IOU = 0.55
+_SAME_DETECTION_IOU = 0.75
+"""DETR seldom gives a sure box twice, so two that overlap less than this are two objects."""
+_MIN_SIDE_PX = 4
+_SURE_DETECTION = 0.8
+_SURE_LOGIT = -2.0
+_MIN_LOGIT = -4.0
+_MAX_EVERYDAY_BOXES = 24
+_BACKDROP_SHARE = 0.12
+_WHOLE_VIEW_SHARE = 0.6
+_MAX_SHARE_OF_TILE = 0.02
+
+
+class ClassScores(NamedTuple):
+    """For each of the everyday nouns."""
+
+    detected: Floats
+    """DETR's probabilities; 0 where it has no such class."""
+    logits: Floats
+    """OWL-ViT's."""
+
+    @property
+    def label(self) -> str:
+        is_sure = self.detected.sum() >= _SURE_DETECTION
+        return NOUNS[int((self.detected if is_sure else self.logits).argmax())]
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    view: Box
+    detected_boxes: Floats
+    detected: Floats
+    """Those boxes by everyday nouns."""
+    open_vocab: OpenVocabBoxes
+    noun_logits: Floats
+    _near: dict[Box, Mask] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, rgb: Image, detector: Detector, open_vocab: OpenVocabDetector) -> "Detections":
+        boxes, chances = detector.detect(rgb)
+        as_nouns = np.array(detector.labels)[:, None] == np.array(NOUNS)
+        found = open_vocab.find(rgb)
+        return cls(bounds(rgb), boxes, chances @ as_nouns, found, found.logits(open_vocab.nouns))
+
+    def with_tile(self, window: Box, tile: "Detections") -> "Detections":
+        """With the small objects that a closer look at one window has found."""
+
+        def small(boxes: Floats) -> Mask:
+            areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+            is_whole = (boxes[:, :2] > 1).all(1) & (boxes[:, 2:] + 1 < tile.view[2:]).all(1)
+            return np.asarray(is_whole & (areas < _MAX_SHARE_OF_TILE * window.area))
+
+        shift, own, other = np.array(window[:2] * 2, np.float32), self.open_vocab, tile.open_vocab
+        detected, found = small(tile.detected_boxes), small(other.boxes)
+        return Detections(
+            self.view,
+            np.vstack([self.detected_boxes, tile.detected_boxes[detected] + shift]),
+            np.vstack([self.detected, tile.detected[detected]]),
+            OpenVocabBoxes(
+                np.vstack([own.boxes, other.boxes[found] + shift]),
+                torch.cat([own.directions, other.directions[torch.from_numpy(found)]]),
+                torch.cat([own.offsets, other.offsets[torch.from_numpy(found)]]),
+            ),
+            np.vstack([self.noun_logits, tile.noun_logits[found]]),
+        )
+
+    def proposals(self, min_objectness: float, named: Iterable[Box] = ()) -> list[Box]:
+        """Distinct boxes. Where two sources give one object, the surer one's box is kept."""
+        sure = self._detected(max(_SURE_DETECTION, min_objectness), _SAME_DETECTION_IOU)
+        return _distinct([*named, *self._everyday, *self._detected(min_objectness)], kept=sure)
+
+    def best_boxes(self, logits: Floats, most: int) -> list[Box]:
+        """The likeliest of OWL-ViT's, given a logit for each."""
+        return _distinct(_ranked(self.open_vocab.boxes, logits, _MIN_LOGIT), most)
+
+    @cached_property
+    def objects(self) -> list[Box]:
+        """The boxes that surely hold something other than background."""
+        boxes = _distinct([*self._detected(_SURE_DETECTION), *self._everyday])
+        return [box for box in boxes if self.objectness(box) > 0]
+
+    def class_scores(self, box: Box) -> ClassScores:
+        overlaps = box_ious(box, self.detected_boxes)
+        detected = self.detected * (overlaps >= _SAME_OBJECT_IOU)[:, None]
+        surest = detected[detected.sum(axis=1).argmax()]
+        return ClassScores(surest, self.noun_logits[self.near(box)].max(axis=0))
+
+    def objectness(self, box: Box) -> float:
+        """Log odds of a thing in its own right, and not furniture, a wall or clutter."""
+        scores, share = self.class_scores(box), box.area / self.view.area
+        detected = 10 * (float(scores.detected.sum()) - _SURE_DETECTION)
+        odds = max(detected, 2 * (float(scores.logits.max()) - _SURE_LOGIT))
+        is_backdrop = scores.label in BACKDROP and share > _BACKDROP_SHARE
+        return (
+            min(odds, -4) if is_backdrop or (share > _WHOLE_VIEW_SHARE and detected < 0) else odds
+        )
+
+    def logits(self, texts: Tensor) -> Floats:
+        """For each of OWL-ViT's boxes, of the text that fits it best."""
+        return np.asarray(self.open_vocab.logits(texts).max(axis=1))
+
+    def near(self, box: Box) -> Mask:
+        """Which of OWL-ViT's boxes are this one."""
+        if box not in self._near:
+            overlaps = box_ious(box, self.open_vocab.boxes)
+            self._near[box] = overlaps >= min(_SAME_OBJECT_IOU, overlaps.max())
+        return self._near[box]
+
+    def within(self, box: Box) -> Mask:
+        """Which of them are smaller ones inside it."""
+        boxes, loose = self.open_vocab.boxes, box.padded(box.width / 10, box.height / 10)
+        inside = (boxes[:, :2] >= loose[:2]).all(axis=1) & (boxes[:, 2:] <= loose[2:]).all(axis=1)
+        return np.asarray(inside & ~self.near(box))
+
+    def touching(self, box: Box) -> Mask:
+        """Which of them overlap it."""
+        return box_ious(box, self.open_vocab.boxes) > 0
+
+    @cached_property
+    def _everyday(self) -> list[Box]:
+        return self.best_boxes(self.noun_logits.max(axis=1), _MAX_EVERYDAY_BOXES)
+
+    def _detected(self, least: float, iou: float = _SAME_OBJECT_IOU) -> list[Box]:
+        return _distinct(_ranked(self.detected_boxes, self.detected.sum(axis=1), least), iou=iou)
+
+
+def _ranked(boxes: Floats, scores: Floats, least: float) -> Iterable[Box]:
+    order = np.argsort(-scores, kind="stable")
+    return (Box(*corners) for corners in boxes[order[scores[order] >= least]].tolist())
+
+
+def _distinct(
+    boxes: Iterable[Box],
+    most: int | None = None,
+    iou: float = _SAME_OBJECT_IOU,
+    kept: Sequence[Box] = (),
+) -> list[Box]:
+    kept = list(kept)
+    for box in boxes:
+        if len(kept) == most:
+            break
+        if min(box.width, box.height) >= _MIN_SIDE_PX and all(box.iou(k) < iou for k in kept):
+            kept.append(box)
+    return kept

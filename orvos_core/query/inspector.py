@@ -1,0 +1,28 @@
+"""All that `evaluate` may ask about pixels."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from orvos_core.query.program import Describe, PartOf, Region
+from orvos_core.scene.objects import TrackedObject
+
+Found = Sequence[tuple[TrackedObject, float]]
+"""Things that the scene does not list, each with the chance that it is what was asked for."""
+
+
+class Inspector(Protocol):
+    def feature(self, name: str, wanted: Describe, one: TrackedObject) -> float:
+        """One of the numbers that the gate and the ranker weigh. Costly ones are remembered."""
+
+    def has_feature(self, name: str, wanted: Describe, one: TrackedObject) -> bool:
+        """Whether a costly one is remembered."""
+
+    def distance_m(self, one: TrackedObject) -> float | None:
+        """From the camera. None without depth on the object."""
+
+    def text_match(self, text: str, one: TrackedObject) -> float:
+        """The chance that this is written on it."""
+
+    def parts(self, wanted: PartOf, whole: TrackedObject) -> Found: ...
+
+    def region(self, wanted: Region) -> Found: ...

@@ -1,0 +1,117 @@
+"""Orders objects by position, size, speed or the time of an event.
+
+Keys are scaled so that a difference under 1 is too small to take the mask from its holder.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from orvos_core.geometry import Box
+from orvos_core.query.program import Order
+from orvos_core.scene.history import MotionHistory
+from orvos_core.scene.objects import TrackedObject
+
+PLACE_STEP = 0.015
+"""Of the frame's diagonal."""
+RANGE_STEP = 0.02
+_SIZE_STEP = 0.05
+_SPEED_STEP = 0.2
+_TIME_STEP_S = 1e-3
+_PLAIN_SHARE = 0.35
+"""In a soft order, an object under this share of another's area counts less against it."""
+
+Keys = Mapping[TrackedObject, float]
+"""The lowest comes first. An object to which the order does not apply is left out."""
+
+DIRECTIONS = {
+    Order.LEFT: (1, 0),
+    Order.RIGHT: (-1, 0),
+    Order.TOP: (0, 1),
+    Order.BOTTOM: (0, -1),
+    Order.TOP_LEFT: (1, 1),
+    Order.TOP_RIGHT: (-1, 1),
+    Order.BOTTOM_LEFT: (1, -1),
+    Order.BOTTOM_RIGHT: (-1, -1),
+}
+SIZES: dict[Order, Callable[[Box], float]] = {
+    Order.LARGEST: lambda box: -math.log(box.area) / 2,
+    Order.SMALLEST: lambda box: math.log(box.area) / 2,
+    Order.TALLEST: lambda box: -math.log(box.height),
+    Order.SHORTEST: lambda box: math.log(box.height),
+}
+# When it happened, if it has; and 1 where the earliest wins, -1 where the latest does.
+EVENTS: dict[Order, tuple[Callable[[MotionHistory], float | None], int]] = {
+    Order.MOVED_FIRST: (lambda h: h.first_moved_s, 1),
+    Order.MOVED_LAST: (lambda h: h.started_s, -1),
+    Order.STOPPED_FIRST: (lambda h: None if h.moving else h.moved_s, 1),
+    Order.STOPPED_LAST: (lambda h: None if h.moving else h.moved_s, -1),
+    Order.ENTERED_FIRST: (lambda h: h.seen_s, 1),
+    Order.ENTERED_LAST: (lambda h: h.entered_s, -1),
+}
+BY_RANGE = {Order.NEAREST: 1, Order.FARTHEST: -1}
+SPEEDS = {Order.FASTEST: -1, Order.SLOWEST: 1}
+NEED_MOTION = {*SPEEDS, *EVENTS} - {Order.ENTERED_FIRST, Order.ENTERED_LAST}
+
+
+def place_step(view: Box) -> float:
+    return PLACE_STEP * math.hypot(view.width, view.height)
+
+
+def keys(objects: Sequence[TrackedObject], order: Order, view: Box) -> Keys:
+    """For any order but by range. Directions are measured from the middle of the view."""
+    step, (middle_x, middle_y) = place_step(view), view.centre
+    if order in DIRECTIONS:
+        x, y = DIRECTIONS[order]
+        return {
+            o: (x * (o.box.centre[0] - middle_x) + y * (o.box.centre[1] - middle_y)) / step
+            for o in objects
+        }
+    if order in SIZES:
+        return {o: SIZES[order](o.extent) / _SIZE_STEP for o in objects}
+    if order in SPEEDS:
+        return {
+            o: SPEEDS[order] * math.log(o.history.movement.speed * o.box.area**0.5) / _SPEED_STEP
+            for o in objects
+            if o.history.moving and o.history.movement
+        }
+    when, sign = EVENTS[order]
+    return {o: sign * s / _TIME_STEP_S for o in objects if (s := when(o.history)) is not None}
+
+
+def from_the_middle(weights: Mapping[TrackedObject, float], view: Box, soft: bool) -> Keys:
+    """Of the row or column that they form; of two middles, the more central in view."""
+    objects = list(weights)
+    centres = np.array([one.box.centre for one in objects])
+    counts = np.array([weights[one] for one in objects]) + 1e-6
+    if soft:
+        areas = np.array([one.box.area for one in objects])
+        counts *= np.minimum(areas / (_PLAIN_SHARE * areas[counts > counts.max() / 2].max()), 1)
+    axis = int(np.cov(centres.T, aweights=counts, ddof=0).diagonal().argmax())
+    places = centres[:, axis]
+    imbalance = np.abs(np.sign(places[:, None] - places) @ counts)
+    off_centre = np.abs(places - view.centre[axis]) / view[2 + axis]
+    return dict(zip(objects, (4 * imbalance + 10 * off_centre).tolist(), strict=True))
+
+
+def chances_at(
+    places: range, ordered: Keys, weights: Mapping[TrackedObject, float], soft: bool
+) -> dict[TrackedObject, float]:
+    """The chance that each is at one of these places, counted from 0.
+
+    Another is ahead of it as far as that one's key is lower, and it fits as well as it does.
+    """
+    objects = list(ordered)
+    key, weight, area = np.array([(ordered[o], weights[o], o.box.area) for o in objects]).T
+    ahead = expit((1 if soft else 4) * (key[:, None] - key))
+    ahead *= np.minimum(weight / np.maximum(weight[:, None], 0.5), 1)
+    if soft:
+        ahead *= np.minimum(area / (_PLAIN_SHARE * area[:, None]), 1)
+    np.fill_diagonal(ahead, 0)
+    counts = np.zeros((len(objects), places.stop))
+    counts[:, 0] = 1
+    for chance in ahead.T[..., None]:
+        counts = counts * (1 - chance) + np.pad(counts, ((0, 0), (1, 0)))[:, :-1] * chance
+    return dict(zip(objects, counts[:, places.start :].sum(axis=1).tolist(), strict=True))

@@ -1,0 +1,236 @@
+"""What a query means: a frozen tree, which is also the schema of a JSON query.
+
+Each node stands for the objects that fit it. One of them is selected, unless `Count` asks for more.
+"""
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+
+
+class Order(str, Enum):
+    LEFT = "left"
+    RIGHT = "right"
+    TOP = "top"
+    BOTTOM = "bottom"
+    TOP_LEFT = "top_left"
+    TOP_RIGHT = "top_right"
+    BOTTOM_LEFT = "bottom_left"
+    BOTTOM_RIGHT = "bottom_right"
+    MIDDLE = "middle"
+    LARGEST = "largest"
+    SMALLEST = "smallest"
+    TALLEST = "tallest"
+    SHORTEST = "shortest"
+    NEAREST = "nearest"
+    FARTHEST = "farthest"
+    FASTEST = "fastest"
+    SLOWEST = "slowest"
+    MOVED_FIRST = "moved_first"
+    MOVED_LAST = "moved_last"
+    STOPPED_FIRST = "stopped_first"
+    STOPPED_LAST = "stopped_last"
+    ENTERED_FIRST = "entered_first"
+    ENTERED_LAST = "entered_last"
+
+
+class Motion(str, Enum):
+    MOVING = "moving"
+    STILL = "still"
+    LEFTWARD = "leftward"
+    RIGHTWARD = "rightward"
+    UPWARD = "upward"
+    DOWNWARD = "downward"
+    APPROACHING = "approaching"
+    RECEDING = "receding"
+    STARTED = "started"
+    STOPPED = "stopped"
+    HAS_MOVED = "has_moved"
+    NEVER_MOVED = "never_moved"
+    STILL_AT_FIRST = "still_at_first"
+    ENTERED = "entered"
+    JUST_ENTERED = "just_entered"
+
+
+class Relation(str, Enum):
+    LEFT_OF = "left_of"
+    RIGHT_OF = "right_of"
+    ABOVE = "above"
+    BELOW = "below"
+    IN_FRONT_OF = "in_front_of"
+    BEHIND = "behind"
+    ON = "on"
+    IN = "in"
+    SUPPORTING = "supporting"
+    CONTAINING = "containing"
+    NEXT_TO = "next_to"
+    BETWEEN = "between"
+    HOLDING = "holding"
+    HELD_BY = "held_by"
+    RIDING = "riding"
+    CLOSEST_TO = "closest_to"
+    FARTHEST_FROM = "farthest_from"
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Describe(Frozen):
+    """Objects by what a picture shows of them. With no field set, any object."""
+
+    op: Literal["describe"] = "describe"
+    noun: Words | None = Field(default=None, description='Singular, no article: "tissue box".')
+    looks: tuple[Words, ...] = Field(default=(), description='Adjectives: "dark blue", "wooden".')
+    details: tuple[Words, ...] = Field(
+        default=(), description='Phrases that follow the noun: "wearing a red hat", "on the desk".'
+    )
+    purpose: Words | None = Field(
+        default=None, description='Knowledge that tells the kind: "to drink from", "that barks".'
+    )
+
+
+class Filter(Frozen):
+    """Those that move in some way, or that bear some writing."""
+
+    op: Literal["filter"] = "filter"
+    of: "Node"
+    motion: Motion | None = None
+    text: Words | None = Field(default=None, description="What is written on it.")
+    soft: bool = Field(default=False, description="Prefer those that fit, and rule out none.")
+
+    @model_validator(mode="after")
+    def _tests_one_thing(self) -> "Filter":
+        if (self.motion is None) == (self.text is None):
+            raise ValueError("a filter needs either motion or text")
+        return self
+
+
+class Relate(Frozen):
+    """Those that stand in a relation to another object, or for `between` to two."""
+
+    op: Literal["relate"] = "relate"
+    of: "Node"
+    relation: Relation
+    anchors: tuple["Node", ...] = Field(min_length=1, max_length=2)
+
+    @model_validator(mode="after")
+    def _has_its_anchors(self) -> "Relate":
+        if len(self.anchors) != 1 + (self.relation is Relation.BETWEEN):
+            raise ValueError("between needs two anchors, and any other relation one")
+        return self
+
+
+class Rank(Frozen):
+    """The one at a place in an order. Under `Count`, those at that end of it."""
+
+    op: Literal["rank"] = "rank"
+    of: "Node"
+    by: Order
+    place: int = Field(default=1, ge=1, le=100, description='2 for "second from the left".')
+    soft: bool = Field(
+        default=False,
+        description='"On the left" and not "leftmost": objects that are hard to see count less.',
+    )
+
+
+class Count(Frozen):
+    """Several objects in place of one."""
+
+    op: Literal["count"] = "count"
+    of: "Node"
+    number: int | None = Field(default=None, ge=1, le=100, description="Left out, all of them.")
+
+
+class And(Frozen):
+    """A list: what each item selects, together. Conditions on one object are nested instead."""
+
+    op: Literal["and"] = "and"
+    items: tuple["Node", ...] = Field(min_length=2, max_length=16)
+
+
+class Or(Frozen):
+    """Those that fit any of the items."""
+
+    op: Literal["or"] = "or"
+    items: tuple["Node", ...] = Field(min_length=2, max_length=16)
+    ordered: bool = Field(default=False, description="Use an item only if no earlier one fits.")
+
+
+class Not(Frozen):
+    """Those that do not also fit `excluded`."""
+
+    op: Literal["not"] = "not"
+    of: "Node"
+    excluded: "Node"
+
+
+class PartOf(Frozen):
+    """A part of the selected whole, as the handle is of a mug."""
+
+    op: Literal["part_of"] = "part_of"
+    part: Describe
+    whole: "Node"
+
+    @model_validator(mode="after")
+    def _names_the_part(self) -> "PartOf":
+        if not self.part.noun:
+            raise ValueError("a part needs a noun")
+        return self
+
+
+class Region(Frozen):
+    """A surface and not an object: "floor", "table", "wall", "road"."""
+
+    op: Literal["region"] = "region"
+    surface: Words
+    free: bool = Field(default=False, description="Only where it is clear of objects.")
+
+
+Node = Annotated[
+    Describe | Filter | Relate | Rank | Count | And | Or | Not | PartOf | Region,
+    Field(discriminator="op"),
+]
+
+
+class Program(Frozen):
+    """A query. Only the target is segmented."""
+
+    version: Literal[1] = 1
+    target: Node
+    action: Words | None = Field(default=None, description='A command\'s verb: "pick up".')
+    destination: Words | None = Field(default=None, description='Of a command: "in the bowl".')
+    context: tuple[Words, ...] = Field(
+        default=(), description="Other clauses, which say nothing of which object is meant."
+    )
+
+    def __str__(self) -> str:
+        from orvos_core.query.reading import read_out  # That module is built on this one.
+
+        return read_out(self)
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Describe() | Region():
+            return ()
+        case And() | Or():
+            return node.items
+        case Relate():
+            return node.of, *node.anchors
+        case Not():
+            return node.of, node.excluded
+        case PartOf():
+            return (node.whole,)
+    return (node.of,)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and all below it."""
+    yield node
+    for child in children(node):
+        yield from walk(child)

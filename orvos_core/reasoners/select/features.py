@@ -1,0 +1,198 @@
+"""The numbers that say whether one object fits one description."""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from torch import Tensor
+
+from orvos_core.geometry import Floats
+from orvos_core.perception.colours import (
+    COLOURS,
+    OWN_COLOUR_TEXTS,
+    WORN_COLOUR_TEXTS,
+    colour_shares,
+)
+from orvos_core.perception.crops import View
+from orvos_core.perception.detections import NOTHING, ClassScores
+from orvos_core.perception.observation import Observation
+from orvos_core.perception.vocabulary import NOUN_TEXTS, NOUNS
+from orvos_core.reasoners.select.wording import Wording
+from orvos_core.scene.objects import TrackedObject
+
+T = TypeVar("T")
+_MAX_LEAD = 6.0
+_SHARP_SIDE_PX = 128
+_LIKELY_RIVALS = 5
+_ALIKE = [{"white", "grey"}, {"black", "grey"}]
+"""Light and shade turn one into the other."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """Each public method is a feature. What takes a pass of a network is remembered."""
+
+    seen: Observation
+    wording: Wording
+    one: TrackedObject
+    interrupt: Callable[[], object]
+
+    def objectness(self) -> float:
+        return self.seen.detections.objectness(self.one.box)
+
+    def confidence(self) -> float:
+        """DETR's, in any class."""
+        return float(self._classes.detected.sum())
+
+    def detected(self) -> float:
+        """DETR's probability of the kind."""
+        return float(self._classes.detected @ np.exp(self.wording.nouns - self.wording.narrowing))
+
+    def missed(self) -> float:
+        """DETR knows the kind, and does not see it here."""
+        labels = np.isin(NOUNS, self.seen.models.detector.labels)
+        knows = np.exp(self.wording.nouns[labels].max())
+        return float(knows * (1 - self._classes.detected @ (self.wording.nouns > NOTHING)))
+
+    def akin(self) -> float:
+        return float(self._classes.detected @ self.wording.akin)
+
+    def found(self) -> float:
+        """OWL-ViT's logit for the kind."""
+        return float(self._logits[self.seen.detections.near(self.one.box)].max())
+
+    def found_lead(self) -> float:
+        return _lead(self.found(), (self._classes.logits + self.wording.rivals).max())
+
+    def found_rank(self) -> float:
+        """Against the box that fits the kind best."""
+        return self.found() - float(self._logits.max())
+
+    def found_within(self) -> float:
+        """How much better something inside it fits: a crop of a table passes for its cup."""
+        inside = self._logits[self.seen.detections.within(self.one.box)]
+        return max(float(inside.max(initial=NOTHING)) - self.found(), 0)
+
+    def blur(self) -> float:
+        return max(math.log(_SHARP_SIDE_PX / self.one.box.area**0.5), 0)
+
+    def matched(self) -> float:
+        """SigLIP's logit for the kind."""
+        as_noun = self._similarities(View.ALONE, *NOUN_TEXTS) + self.wording.nouns
+        (own,) = self._similarities(View.ALONE, self.wording.kind)
+        return float(max(own, as_noun.max() - self.wording.narrowing))
+
+    def matched_lead(self) -> float:
+        likely = np.argsort(self._classes.logits + self.wording.rivals)[-_LIKELY_RIVALS:]
+        return _lead(self.matched(), self._similarities(View.ALONE, *NOUN_TEXTS)[likely].max())
+
+    def purpose_fit(self) -> float:
+        return float(self._similarities(View.ALONE, self.wording.kind)[0])
+
+    def verified(self) -> float:
+        return self._ask(self.wording.kind)
+
+    def traits_found(self) -> float:
+        """What the traits add to OWL-ViT's logit for the kind."""
+        near = self.seen.detections.near(self.one.box)
+        whole, kind = (
+            self.seen.logits(t)[near].max() for t in (self.wording.whole, self.wording.kind)
+        )
+        return _lead(whole, kind)
+
+    def traits_fit(self) -> float:
+        return float(self._similarities(View.CLOSE, self.wording.whole)[0])
+
+    def traits_similarity(self) -> float:
+        return (
+            self.traits_fit() + float(self._similarities(View.ALONE, self.wording.whole)[0])
+        ) / 2
+
+    def traits_gain(self) -> float:
+        """What the traits add to SigLIP's logit for the kind."""
+        return _lead(self.traits_fit(), self._similarities(View.CLOSE, self.wording.kind)[0])
+
+    def traits_verified(self) -> float:
+        return self._ask(self.wording.whole)
+
+    def mentions(self) -> float:
+        return float(bool(self.wording.mentioned))
+
+    def mentioned(self) -> float:
+        """OWL-ViT's logit, around it, for the least likely of the things that its details name."""
+        box, detections = self.one.box, self.seen.detections
+        logits = detections.noun_logits[detections.touching(box)].max(axis=0, initial=NOTHING)
+        return min((float((logits + nouns).max()) for nouns in self.wording.mentioned), default=0)
+
+    def own_colour(self) -> float:
+        return float(bool(self.wording.own_colours))
+
+    def own_colour_lead(self) -> float:
+        return self._colour_lead(self.wording.own_colours, OWN_COLOUR_TEXTS)
+
+    def own_colour_share(self) -> float:
+        return self._colour_share(self.wording.own_colours)
+
+    def worn_colour(self) -> float:
+        return float(bool(self.wording.worn_colours))
+
+    def worn_colour_lead(self) -> float:
+        return self._colour_lead(self.wording.worn_colours, WORN_COLOUR_TEXTS)
+
+    def worn_colour_share(self) -> float:
+        return self._colour_share(self.wording.worn_colours)
+
+    def _embedding(self, view: View) -> Tensor:
+        return self._remembered(view, lambda: self.seen.embedding(self.one.box, view))
+
+    @property
+    def _classes(self) -> ClassScores:
+        return self.seen.class_scores(self.one.box)
+
+    @property
+    def _logits(self) -> Floats:
+        return kind_logits(self.seen, self.wording)
+
+    def _remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return self.one.remembered(key, compute, self.interrupt)
+
+    def _similarities(self, view: View, *texts: str) -> Floats:
+        encoder = self.seen.models.encoder
+        return encoder.logits(self._embedding(view), encoder.read(*texts))
+
+    def _ask(self, text: str) -> float:
+        return self._remembered(text, lambda: self.seen.verify(self.one.box, text))
+
+    def _colour_lead(self, named: list[int], texts: tuple[str, ...]) -> float:
+        """SigLIP's, of the least fitting colour named, over any that is not."""
+        if not named:
+            return 0
+        fits = self._similarities(View.ALONE, *texts)
+        others = [
+            fit
+            for i, fit in enumerate(fits)
+            if i not in named and not any({COLOURS[i], COLOURS[n]} in _ALIKE for n in named)
+        ]
+        return _lead(fits[named].min(), max(others, default=NOTHING))
+
+    def _colour_share(self, named: list[int]) -> float:
+        if not named:
+            return 0
+        shares = self._remembered(colour_shares, lambda: self.seen.colours(self.one.box))
+        return math.log(shares[named].min() + 0.02)
+
+
+def kind_logits(seen: Observation, wording: Wording) -> Floats:
+    """For each of OWL-ViT's boxes."""
+
+    def compute() -> Floats:
+        as_noun = (seen.detections.noun_logits + wording.nouns).max(axis=1) - wording.narrowing
+        return np.max([as_noun, seen.logits(wording.kind), seen.logits(wording.with_looks)], axis=0)
+
+    return seen.memo((wording.kind, wording.with_looks), compute)
+
+
+def _lead(own: float, rival: float) -> float:
+    return float(min(max(own - rival, -_MAX_LEAD), _MAX_LEAD))

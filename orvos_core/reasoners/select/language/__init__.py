@@ -1,1 +1,0 @@
-"""Turns an English phrase into a `Query`."""

@@ -1,0 +1,1 @@
+"""The objects in view, with the identity and the past of each."""
