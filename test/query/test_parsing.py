@@ -12,7 +12,8 @@ from orvos_core.query.program import Describe, Not, Order, Program, Rank, Relate
 
 
 def rows(table):
-    return [line.strip().split(" => ") for line in table.strip().splitlines()]
+    lines = table.replace("\n        ", " ").strip().splitlines()
+    return [line.strip().split(" => ") for line in lines]
 
 
 NAMES = """
@@ -45,6 +46,12 @@ DETAILS = """
     a couch next to the wall => [couch next to the wall]
     a man looking at the dog on the left => [man looking at the dog on the left]
     an adult with glasses caresses a cat => [adult with glasses, caressing a cat]
+    plant in the red pot => [plant in the red pot]
+    the steel fridge covered in papers => [steel fridge covered in papers]
+    man back to us => [man with back to us]
+    a person wearing a blue jacket with writing on the back =>
+        [person wearing a blue jacket with writing on the back]
+    the man with a tattoo on his arm => [man with a tattoo on his arm]
 """
 TERSE = """
     left guy => [guy] on the left
@@ -56,6 +63,15 @@ TERSE = """
     holding umbrella => [person] holding [umbrella]
     blue shirt on left => ([person in a blue shirt] or else [blue shirt]) on the left
     donut at 3 o clock => [donut] on the right
+    lady on left blue shirty => [lady with a blue shirty] on the left
+    guy on right red shirt => [guy in a red shirt] on the right
+    orange top => [person in an orange top] or else [orange top]
+    curly ponytail => [person with a curly ponytail] or else [curly ponytail]
+    beard => [person with a beard] or else [beard]
+    the beard => [beard]
+    black shirt showing back =>
+        [person in a black shirt, showing back] or else [black shirt showing back]
+    bottom row second from the right => the 2nd rightmost ([object] at the bottom)
 """
 ORDERS = """
     left-most cup => the leftmost [cup]
@@ -69,6 +85,10 @@ ORDERS = """
     the car in front of me => [car] in front
     the cup in the background => [cup] at the back
     the man in a red shirt on the left => [man in a red shirt] on the left
+    the cup in the second position from the right => the 2nd rightmost [cup]
+    the second and third cups from the right =>
+        (the 2nd rightmost [cup]) and (the 3rd rightmost [cup])
+    the cup at the leftmost position => the leftmost [cup]
 """
 RELATIONS = """
     the bowl on the table behind the drill => [bowl on the table] behind [drill]
@@ -81,6 +101,14 @@ RELATIONS = """
     the cup behind and to the left of the jar => ([cup] left of [jar]) behind [jar]
     there is a cup in front of an adult in red => [cup] in front of [adult in red]
     the pen in the cup on the book => [pen] in ([cup] on [book])
+    the metal pot on the left stove => [metal pot] on ([stove] on the left)
+    knife in hand => [knife] held by [person]
+    the cup in the hand of the man => [cup] held by [man]
+    man with knife in hand => [man] holding [knife]
+    the cup next to two blocks => [cup next to two blocks] next to [block]
+    the cup next to the plate and two forks =>
+        ([cup next to two forks] next to [plate]) next to [fork]
+    the car in front of or behind the bus => ([car] behind [bus]) or ([car] in front of [bus])
 """
 NEGATIONS = """
     person without a helmet => [person] but not [person with a helmet]
@@ -96,6 +124,37 @@ NEGATIONS = """
     the cup without anything in it => [cup] but not ([cup] containing [object])
     the cup that nobody is holding => [cup] but not ([cup] held by [person])
     the other cup => [cup] but not (1 of [cup])
+    a person who is neither standing, sitting, walking, nor skateboarding =>
+        ((([person] but not [person standing]) but not [person sitting]) but not [person walking])
+        but not [person skateboarding]
+    a red bowl that is not on the counter nor the stove =>
+        ([red bowl] but not [bowl on the counter]) but not [bowl on the stove]
+    the empty plate that is not being used as a lid to cover the pot =>
+        ([plate] but not ([plate] supporting [object])) but not [plate used as a lid to cover the
+        pot]
+    the woman with neither a hat nor a bag =>
+        ([woman] but not [woman with a hat]) but not [woman with a bag]
+    the man with no hat, glasses or tie =>
+        (([man] but not [man with a hat]) but not [man with glasses]) but not [man with a tie]
+    the cat that is not lying on the bed or the sofa =>
+        ([cat] but not [cat lying on the bed]) but not [cat lying on the sofa]
+    the animal that is neither a cat nor a dog => ([animal] but not [cat]) but not [dog]
+    the fruit that is not an apple, a pear or a banana =>
+        ([fruit] but not [apple]) but not ([pear] or [banana])
+    the animal that is not a cat and is next to the sofa => ([animal] next to [sofa]) but not [cat]
+    the dog that is not moving or barking => ([dog] not moving) but not [dog barking]
+    the car that is not parked near the tree => [car] but not (([car] not moving) next to [tree])
+    the car not in front of or behind the bus =>
+        ([car] but not ([car] behind [bus])) but not ([car] in front of [bus])
+    the zebra that is not eating grass in the field =>
+        [zebra] but not [zebra eating grass in the field]
+    the man not smiling in a red shirt => [man] but not [man smiling in a red shirt]
+    the cup not next to two blocks => [cup] but not [cup next to two blocks]
+    pizza above dip not on side of dip => ([pizza] above [dip]) but not [pizza on side of dip]
+    the man without a hat, sitting or standing =>
+        (([man sitting] preferably not moving) but not [man with a hat]) or (([man standing]
+        preferably not moving) but not [man with a hat])
+    the man who is not a child but a cook => [man that is a cook] but not [child]
 """
 SETS = """
     the two bowls => 2 of [bowl]
@@ -123,6 +182,8 @@ WRITING = """
     the block with the letter M => [block] that says "M"
     player number 12 on the left => ([player] that says "12") on the left
     the sign that says "No Left Turn" => [sign] that says "No Left Turn"
+    a baseball player wearing blue and the number twenty eight =>
+        [baseball player wearing blue] that says "28"
 """
 PIECES = """
     the mug's handle => [handle] of [mug]
@@ -131,6 +192,8 @@ PIECES = """
     the table => [table]
     the table top => the region of [table top]
     free space on the table => free space on [table]
+    the nose of a red , small airplane with sparky written on it =>
+        [nose] of (small ([red airplane] that says "sparky"))
 """
 COMMANDS = """
     put the drill in the bowl => [drill]; action: put; destination: in the bowl
@@ -144,6 +207,12 @@ COMMANDS = """
     pick a block but don't pick the red one => [block] but not [red block]; action: pick
     follow that van until it stops => [van]; action: follow; context: until it stops
     what is the man holding? => [object] held by [man]
+    pick up red helmet => [red helmet]; action: pick up
+    move the mug on the left to the tray =>
+        [mug] on the left; action: move; destination: to the tray
+    don't pick the red cup, pick the blue one => [blue cup] but not [red cup]; action: pick
+    pour the water from the bottle into the cup =>
+        [bottle]; action: pour the water from; destination: into the cup
 """
 TABLES = (NAMES, DETAILS, TERSE, ORDERS, RELATIONS, NEGATIONS, SETS, MOTIONS, WRITING, PIECES)
 EXAMPLES = [row for table in (*TABLES, COMMANDS) for row in rows(table)]
@@ -152,6 +221,18 @@ EXAMPLES = [row for table in (*TABLES, COMMANDS) for row in rows(table)]
 @pytest.mark.parametrize(("text", "reading"), EXAMPLES)
 def test_reads(text, reading):
     assert str(parse(text)) == reading
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("suitcase part visible", Describe(noun="suitcase", details=("part visible",))),
+        ("chair barely visible", Describe(noun="chair", details=("barely visible",))),
+        ("half eaten fruit", Describe(noun="fruit", looks=("half eaten",))),
+    ],
+)
+def test_the_noun_is_only_the_name_of_the_object(text, meant):
+    assert parse(text).target == meant
 
 
 def test_what_is_excluded_is_the_whole_positive_reading():

@@ -33,7 +33,8 @@ def noun_phrase(cursor: Cursor, phrase: Phrase) -> None:
         cursor.negated = False
         if named.conditions and not subject.conditions:
             subject.noun = subject.noun or named.noun
-        cursor.focus.excluded += cursor.describe([phrase, *cursor.take_until("comma")])
+        cursor.focus.excluded += cursor.describe([phrase, *_rest_of_name(cursor)])
+        cursor.denied, cursor.detail = cursor.focus, None
     elif phrase.get("NUMBER") and not cursor.detail and not phrase.get("ONE"):
         cursor.add(cursor.focus, [Detail(f"number {phrase.text}")])
     elif named.noun and named.number and not named.determiner and _is_measure(cursor):
@@ -42,7 +43,8 @@ def noun_phrase(cursor: Cursor, phrase: Phrase) -> None:
         _qualities(cursor, phrase, named)
     elif cursor.copula and kind_of(cursor.focus.noun) in ("", kind_of(named.noun)):
         cursor.focus.absorb(named)
-        cursor.add(cursor.focus, [])
+        is_news = named.noun and not str(cursor.focus.noun).endswith(named.noun)
+        cursor.add(cursor.focus, [Detail(f"that is {phrase.text}")] if is_news else [])
     elif is_alive(named.noun) and (subject.garment or not subject.noun) and not cursor.link:
         # "Pink shirt left guy"
         subject.noun, subject.garment = named.noun, None
@@ -61,6 +63,17 @@ def noun_phrase(cursor: Cursor, phrase: Phrase) -> None:
         cursor.add_detail(cursor.focus, f"that is {phrase.text}", phrase)
     else:
         bare_detail(cursor, phrase)
+
+
+def _rest_of_name(cursor: Cursor) -> list[Phrase]:
+    """ "Not a cat and is on the sofa" denies only the cat."""
+    start = cursor.at
+    while cursor.next and not cursor.next_is("stop", "comma") and not cursor.next_starts("NOR"):
+        after = [phrase.kind for phrase in cursor.phrases[cursor.at + 1 : cursor.at + 2]]
+        if cursor.next_starts("BUT") or (cursor.next_starts("AND") and after != ["noun_phrase"]):
+            break
+        cursor.take()
+    return cursor.phrases[start : cursor.at]
 
 
 def bare_detail(cursor: Cursor, phrase: Phrase) -> None:

@@ -17,13 +17,17 @@ from orvos_core.query.language.referents import (
 from orvos_core.query.program import Order
 
 
-def describe(phrases: Sequence[Phrase]) -> list[Referent]:
-    """The objects that a run of phrases names. It need not start with a noun."""
+def describe(phrases: Sequence[Phrase], is_handled: bool = False) -> list[Referent]:
+    """The objects that a run of phrases names. It need not start with a noun.
+
+    What is to be handled is the thing named, and never its wearer.
+    """
     phrases = [phrase for phrase in phrases if phrase.kind != "filler"]
     if phrases and phrases[0].kind == "noun_phrase":
         subject = noun_phrases.referent(phrases[0])
         if subject.determiner != "none":
-            return attach(noun_phrases.as_wearer(phrases[0], subject), phrases[1:])
+            meant = subject if is_handled else noun_phrases.as_wearer(phrases[0], subject)
+            return attach(meant, phrases[1:])
     return attach(Referent(), phrases)
 
 
@@ -47,12 +51,21 @@ def _there(cursor: Cursor, phrase: Phrase) -> None:
 
 
 def _negation(cursor: Cursor, phrase: Phrase) -> None:
-    if phrase.text == "nor":
-        cursor.return_to_subject()
+    if phrase.starts("NOR") and cursor.next:
+        cursor.denied = cursor.denied or cursor.subject
+        connectives.conjunction(cursor, phrase)
+        return
+    is_where = cursor.next_is("side_of", "place") or cursor.next_starts("AT")
+    if is_where and cursor.link and not cursor.relative:
+        # "The cup next to the plate not on the left"
+        cursor.turn_to(cursor.holder)
     cursor.negated ^= True
 
 
 def _subordinator(cursor: Cursor, phrase: Phrase) -> None:
+    if phrase.text == "as" and cursor.denies_action:
+        cursor.continue_detail(phrase, *cursor.take_until("comma", "conjunction", "negation"))
+        return
     cursor.return_to_subject()
     has_same_subject = phrase.text in ("while", "whilst", "then") and not cursor.next_is(
         "noun_phrase"
@@ -72,6 +85,14 @@ def _relative(cursor: Cursor, phrase: Phrase) -> None:
 
 def _whose(cursor: Cursor, phrase: Phrase) -> None:
     cursor.add_clause(cursor.owner(needs_life=True), phrase.text, cursor.take_until("comma"))
+
+
+def _framing(cursor: Cursor, phrase: Phrase) -> None:
+    if cursor.detail and cursor.inner is None and not cursor.negated:
+        cursor.continue_detail(phrase)
+    else:
+        lead = "with " if phrase.get("BACK") else ""
+        cursor.add(cursor.focus, [Detail(lead + phrase.text)])
 
 
 def _earlier(cursor: Cursor, phrase: Phrase) -> None:
@@ -121,6 +142,7 @@ _READERS: dict[str, Callable[[Cursor, Phrase], None]] = {
     "subordinator": _subordinator,
     "relative": _relative,
     "whose": _whose,
+    "framing": _framing,
     "earlier": _earlier,
     "invisible": _invisible,
 }

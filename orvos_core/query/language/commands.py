@@ -131,7 +131,10 @@ def read(mention: Mention) -> Command:
         timing = [p for p in clause.phrases if p.kind == "subordinator" and p not in body]
         return Command([*named, *after], aside=lead and f"{text_of(timing)} {lead}".strip())
     if not mention.is_direct_object:
-        return Command([*named, *after], lead)
+        goals = (at for at, p in enumerate(after) if p.words[0].text in ("into", "onto"))
+        is_transfer = clause.command.value_of("COMMAND") == "transfer"
+        cut = next(goals, len(after)) if is_transfer else len(after)
+        return Command([*named, *after[:cut]], lead, text_of(after[cut:]))
     if len(after) == 1 and after[0].text in ("up", "down", "out", "off"):
         return Command(named, f"{lead} {after[0].text}")
     cut = _destination_start(after, clause.command)

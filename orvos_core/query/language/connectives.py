@@ -6,7 +6,7 @@ from orvos_core.query.language import appositions, noun_phrases, relations
 from orvos_core.query.language.cursor import Cursor
 from orvos_core.query.language.grammar import Phrase
 from orvos_core.query.language.lexicon import can_move, is_a, is_alive, kind_of
-from orvos_core.query.language.referents import Link, Referent, refusal
+from orvos_core.query.language.referents import Detail, Link, Referent, Test, refusal
 from orvos_core.query.program import Relation
 
 
@@ -27,23 +27,54 @@ def exception(cursor: Cursor, phrase: Phrase) -> None:
 
 def conjunction(cursor: Cursor, joint: Phrase) -> None:
     following = cursor.next
-    if following is None or cursor.next_is("conjunction", "comma"):
+    if following is None or cursor.next_is("conjunction", "comma") or following.starts("NOR"):
         return
-    if following.kind == "noun_phrase" and noun_phrases.has_head(following):
+    is_named = following.kind == "noun_phrase" and noun_phrases.has_head(following)
+    is_lacking = cursor.detail and cursor.detail.text.startswith("with ")
+    is_apart = joint.kind == "comma" and is_lacking and not is_named
+    if cursor.denied and not is_apart and _lists_alternatives(cursor, joint):
+        _also_denied(cursor, cursor.denied, is_named)
+        return
+    if is_named:
         _another_object(cursor, joint, following)
         return
     subject = cursor.subject
     cursor.return_to_subject()
-    if not joint.get("OR") or not subject.conditions:
-        return
-    if subject.conditions[-1].negated:
-        cursor.negated = not cursor.next_is("negation")
-    else:
+    if joint.get("OR") and subject.conditions:
         # "On the left or next to the plate": the last condition has an alternative.
-        other = replace(subject, conditions=subject.conditions[:-1], alternatives=[], excluded=[])
+        last = subject.conditions[-1]
+        is_implied = isinstance(last, Test) and last.soft  # As "sitting" implies being still.
+        shared = subject.conditions[: -1 - is_implied]
+        other = replace(subject, conditions=shared, alternatives=[], excluded=[])
         other.excluded += subject.excluded
         subject.alternatives.append(other)
         cursor.turn_to(other)
+
+
+def _lists_alternatives(cursor: Cursor, joint: Phrase) -> bool:
+    """Whether it is "or" or "nor", or a comma in a list that one of them ends."""
+    for phrase in [joint, *cursor.phrases[cursor.at :]]:
+        if phrase.starts("OR", "NOR"):
+            return True
+        if phrase.kind in ("conjunction", "negation", "relative", "be", "exception", "stop"):
+            break
+    return False
+
+
+def _also_denied(cursor: Cursor, owner: Referent, is_named: bool) -> None:
+    """ "Not on the bed or the sofa" is on neither."""
+    link, detail = cursor.link, cursor.detail
+    if is_named and detail and detail.negated:
+        phrase = cursor.take()
+        cursor.negated = phrase.value_of("DETERMINER") != "none"
+        cursor.add_detail(owner, f"{cursor.lead} {noun_phrases.in_full(phrase)}", phrase)
+    elif is_named and link and link.negated:
+        named = noun_phrases.referent(cursor.take())
+        named.determiner = named.determiner.replace("none", "")
+        _another_anchor(cursor, link, named)
+    else:
+        cursor.turn_to(owner)
+        cursor.negated = not any(word.has("NOT") for word in cursor.phrases[cursor.at].words[:2])
 
 
 def _another_object(cursor: Cursor, joint: Phrase, phrase: Phrase) -> None:
@@ -52,8 +83,10 @@ def _another_object(cursor: Cursor, joint: Phrase, phrase: Phrase) -> None:
     if joint.text == "but" and (subject.plural or subject.is_any) and named.determiner != "none":
         exception(cursor, joint)
         return
-    if named.pronoun:
+    is_renamed = joint.text == "but" and cursor.denied and not (link or cursor.detail)
+    if named.pronoun or is_renamed:
         cursor.return_to_subject()
+        cursor.copula |= bool(is_renamed)
         return
     cursor.take()
     is_attire = noun_phrases.is_worn(phrase) and is_alive(subject.noun)
@@ -71,7 +104,10 @@ def _another_object(cursor: Cursor, joint: Phrase, phrase: Phrase) -> None:
     elif cursor.detail and not _ends_detail(cursor, named):
         _another_in_detail(cursor, joint, phrase)
     elif link and relations.is_object(named) and (not is_comma or _list_goes_on(cursor)):
-        _another_anchor(cursor, joint, link, named)
+        if named.number:
+            counted = f"{link.relation.value.replace('_', ' ')} {phrase.text}"
+            cursor.holder.conditions.append(Detail(counted, link.negated))
+        _another_anchor(cursor, link, named, is_choice=joint.starts("OR"))
     elif joint.get("OR"):
         subject.noun = subject.noun or named.noun
         subject.alternatives.append(named)
@@ -108,28 +144,28 @@ def _ends_detail(cursor: Cursor, named: Referent) -> bool:
 def _another_in_detail(cursor: Cursor, joint: Phrase, phrase: Phrase) -> None:
     assert cursor.detail
     if cursor.detail.negated:
-        lead = cursor.detail.text.split()[0]
         cursor.negated = True
-        cursor.add_detail(cursor.focus, f"{lead} {noun_phrases.in_full(phrase)}", phrase)
+        cursor.add_detail(cursor.focus, f"{cursor.lead} {noun_phrases.in_full(phrase)}", phrase)
     else:
         cursor.detail.text += f" {'or' if joint.get('OR') else 'and'} {phrase.text}"
         cursor.inner = noun_phrases.referent(phrase)
 
 
-def _another_anchor(cursor: Cursor, joint: Phrase, link: Link, named: Referent) -> None:
+def _another_anchor(cursor: Cursor, link: Link, named: Referent, is_choice: bool = False) -> None:
     last = link.anchors[-1]
     last.noun = last.noun or named.noun
-    if joint.get("OR") and not link.negated:
+    if is_choice:
         last.alternatives.append(named)
         cursor.focus = named
     else:
         relation = Relation.NEXT_TO if link.relation is Relation.BETWEEN else link.relation
-        cursor.add(cursor.holder, [Link(relation, [named], link.negated)])
+        cursor.negated = link.negated
+        cursor.add(cursor.holder, [Link(relation, [named])])
 
 
 def _another_subject(cursor: Cursor, named: Referent) -> None:
     subject = cursor.subject
-    if not subject.noun and not subject.is_any and (subject.looks or subject.places):
+    if not subject.noun and not subject.is_any and (subject.conditions or subject.ordinal):
         # "The left and the right cups" are one of each.
         subject.noun = named.noun
         subject.plural = named.plural = False

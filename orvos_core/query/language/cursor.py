@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from orvos_core.query.language import noun_phrases
 from orvos_core.query.language.grammar import Phrase, text_of
-from orvos_core.query.language.lexicon import can_move, is_a
+from orvos_core.query.language.lexicon import can_move, is_a, members
 from orvos_core.query.language.referents import Condition, Detail, Link, Referent
 from orvos_core.query.program import Relation
 
@@ -39,6 +39,10 @@ class Cursor:
         """The last object named inside that detail."""
         self.negated = False
         """After "not", until a condition takes it."""
+        self.denied: Referent | None = None
+        """The owner of the last condition, if that was denied. So is the rest of its list."""
+        self.lead = ""
+        """The open detail up to its last object: "lying on" of "lying on the bed"."""
         self.relative = False
         """After "that" or "who", likewise."""
         self.copula = False
@@ -94,12 +98,21 @@ class Cursor:
         return bool(self.detail and self.inner and can_move(self.inner.noun) and not self.negated)
 
     @property
+    def denies_action(self) -> bool:
+        """Whether the open detail is a denied verb, and so takes in where and how it is done."""
+        if not self.detail or not self.detail.negated or self.negated or self.relative:
+            return False
+        verb = self.detail.text.split()[0]
+        return verb != "wearing" and verb not in members("PREPOSITION") | members("RELATION")
+
+    @property
     def is_riddle(self) -> bool:
         """Whether the kind of object is still to be told, as after "something" or "the tool"."""
         noun = self.focus.noun
         return self.focus.purpose is None and (noun is None or is_a(noun, "BROAD"))
 
     def add(self, owner: Referent, conditions: Sequence[Condition]) -> None:
+        self.denied = owner if self.negated else None
         if self.negated and len(conditions) > 1:
             owner.excluded.append(Referent(conditions=list(conditions)))
         else:
@@ -113,9 +126,11 @@ class Cursor:
         for condition in conditions:
             if isinstance(condition, Link):
                 self.holder, self.link, self.focus = owner, condition, condition.anchors[-1]
+                self.detail = None
                 if self.focus.determiner == "none":
                     condition.negated ^= True
                     self.focus.determiner = ""
+                    self.denied = owner if condition.negated else None
             elif isinstance(condition, Detail):
                 self.detail = condition
 
@@ -127,7 +142,7 @@ class Cursor:
             self.negated ^= True
             text = text.replace(named.text, noun_phrases.affirmed(named))
         self.add(owner, [Detail(text)])
-        self.inner = inner
+        self._name_in_detail(named)
 
     def add_clause(self, owner: Referent, lead: str, phrases: Sequence[Phrase]) -> None:
         """A whole clause as one detail, with its negation taken out likewise."""
@@ -139,7 +154,14 @@ class Cursor:
         assert self.detail
         self.detail.text += f" {text_of(phrases)}"
         if named := phrases[-1].get("noun_phrase"):
-            self.inner = noun_phrases.referent(named)
+            self._name_in_detail(named)
+
+    def _name_in_detail(self, named: Phrase | None) -> None:
+        assert self.detail
+        self.inner = noun_phrases.referent(named) if named else None
+        name = text_of([p for p in named.parts if p.kind != "DETERMINER"]) if named else " "
+        lead = self.detail.text.rpartition(name)[0].split()
+        self.lead = " ".join(word for word in lead if word not in members("DETERMINER")) or "with"
 
     def add_purpose(self, lead: str, first: Phrase) -> None:
         rest = self.take_until("comma", "place", "side_of", "distance", "exception", "relative")

@@ -68,6 +68,10 @@ def _size(referent: Referent, known: dict[int, int]) -> int:
 
 
 def _counted(referent: Referent) -> Node:
+    is_located = referent.ordinal or len(referent.places) > 1
+    if referent.noun in ("row", "column") and is_located and not referent.determiner:
+        # "Bottom row second from the right" names no kind.
+        referent = replace(referent, noun=None)
     is_surface = lexicon.is_a(referent.noun, "SURFACE") or referent.free
     is_plain = len(referent.looks) == len(referent.conditions) and not referent.excluded
     if referent.noun and is_surface and is_plain and not referent.alternatives:

@@ -148,9 +148,10 @@ def is_worn(phrase: Phrase) -> bool:
 def as_wearer(phrase: Phrase, named: Referent) -> Referent:
     """ "Pink shirt", with no article, most often means the person in it."""
     is_bare = not named.determiner and not named.whole and not named.number
-    is_clothes = phrase.words[-1].has("GARMENT") or lexicon.is_a(named.noun, "GARMENT")
-    is_clothes = is_clothes or named.noun in ("hair", "cap", "helmet")
+    is_clothes = phrase.words[-1].has(*_WORN) or lexicon.is_a(named.noun, *_WORN)
+    is_clothes = is_clothes or (named.noun in lexicon.members("BODY") and bool(named.looks))
     is_modified = named.looks or (" " in str(named.noun) and named.noun != "tank top")
+    is_modified = is_modified or (lexicon.is_a(named.noun, "TRAIT") and not named.conditions)
     if not (named.noun and is_bare and is_clothes and is_modified):
         return named
     looks: list[Condition] = [Look(text) for text in named.looks]

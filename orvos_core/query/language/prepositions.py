@@ -1,23 +1,34 @@
 """Phrases that place an object: "on the left", "next to the mug", "in a red coat", "of the mug"."""
 
+from dataclasses import replace
+
 from orvos_core.query.language import noun_phrases, places, relations
 from orvos_core.query.language.cursor import Cursor
 from orvos_core.query.language.grammar import Phrase, spell
 from orvos_core.query.language.lexicon import gerund, is_a, is_alive, kind_of
-from orvos_core.query.language.referents import Detail, Link, Look, Referent, refusal
+from orvos_core.query.language.referents import Condition, Detail, Link, Look, Referent, refusal
 from orvos_core.query.program import Order, Relation
 
 
 def place(cursor: Cursor, phrase: Phrase) -> None:
     is_counted = cursor.detail and cursor.inner and cursor.inner.ordinal and not cursor.negated
+    is_its_side = cursor.inner and phrase.text in ("on the back", "on the front")
     if possessed := phrase.get("possessed_side"):
         _possessed_side(cursor, possessed)
-    elif is_counted or (cursor.is_about_inner and not cursor.relative):
+    elif (
+        is_counted
+        or (is_its_side and not cursor.negated)
+        or (cursor.is_about_inner and not cursor.relative)
+    ):
         cursor.continue_detail(phrase)
     else:
         owner = cursor.owner(is_place=True)
         owner.ordinal = places.ordinal(phrase) or owner.ordinal
         cursor.add(owner, places.places(phrase))
+        for listed in cursor.subjects if owner is cursor.subject else ():
+            if listed.ordinal and not listed.places:
+                # "The second and third cups from the right"
+                listed.conditions += [p for p in owner.places if p.counted_from]
 
 
 def border(cursor: Cursor, phrase: Phrase) -> None:
@@ -60,14 +71,11 @@ def with_object(cursor: Cursor, phrase: Phrase) -> None:
     ):
         cursor.continue_detail(phrase)
         return
-    if (
-        cursor.detail
-        and cursor.inner
-        and is_a(cursor.inner.noun, "HAND")
-        and lead.text == "on"
-        and not cursor.negated
-    ):
-        # "With his hand on the rail"
+    is_hand = cursor.inner and is_a(cursor.inner.noun, "HAND") and lead.text == "on"
+    is_how = cursor.denies_action and not (is_worn or is_verb or lead.text == "without")
+    is_resumed = cursor.detail and named.starts("IT")
+    if (is_hand or is_how or is_resumed) and not cursor.negated:
+        # "With his hand on the rail", "not eating grass in the field", "with no fork or cup on it"
         cursor.continue_detail(phrase)
         return
     is_spatial = not (is_verb or is_worn or lead.starts("WITH", "OF") or lead.text == "without")
@@ -80,11 +88,21 @@ def with_object(cursor: Cursor, phrase: Phrase) -> None:
     is_unnamed = not (owner.noun or owner.is_any or owner.determiner)
     if is_unnamed and (lead.starts("HUMAN_ACT") or (is_worn and named.get("head"))):
         owner.noun = "person"
-    if found := relations.conditions(phrase, owner):
+    found = relations.conditions(phrase, owner)
+    if any(map(_counts_anchors, found)):
+        # A relation holds of any one anchor, so their number is left to the picture.
+        found = [] if cursor.negated or lead.text == "without" else [Detail(phrase.text), *found]
+    if found:
         cursor.negated ^= lead.text == "without"
         cursor.add(owner, found)
     else:
         _as_detail(cursor, owner, phrase, is_worn)
+
+
+def _counts_anchors(condition: Condition) -> bool:
+    if not isinstance(condition, Link) or condition.relation is Relation.BETWEEN:
+        return False
+    return any(anchor.number and not anchor.places for anchor in condition.anchors)
 
 
 def shared(cursor: Cursor, phrase: Phrase) -> None:
@@ -96,7 +114,12 @@ def shared(cursor: Cursor, phrase: Phrase) -> None:
     side = relations.BY_SIDE.get(phrase.value_of("SIDE"))
     relation = Relation(phrase.value_of("RELATION")) if phrase.get("RELATION") else side
     if relation and cursor.link and cursor.link is not before:
-        cursor.holder.conditions.append(Link(relation, cursor.link.anchors[:1], is_denied))
+        holder, link = cursor.holder, Link(relation, cursor.link.anchors[:1], is_denied)
+        if phrase.get("OR") and not is_denied:
+            rest = [condition for condition in holder.conditions if condition is not cursor.link]
+            holder.alternatives.append(replace(holder, conditions=[*rest, link], alternatives=[]))
+        else:
+            holder.conditions.append(link)
     elif cursor.detail:
         cursor.detail.text = f"{phrase.text} {cursor.detail.text}"
     else:
@@ -139,8 +162,8 @@ def _of(cursor: Cursor, owner: Referent) -> bool:
     elif is_a(focus.noun, "PORTION") or focus.noun == "part":
         focus.conditions += [Look(f"{focus.noun} of"), *owner.conditions]
         focus.noun = owner.noun
-    elif is_a(focus.noun, "HAND") and link and link.relation is Relation.IN:
-        link.relation, link.anchors = Relation.HELD_BY, [owner]
+    elif link and link.relation is Relation.HELD_BY and _is_grip(focus):
+        link.anchors = [owner]
         cursor.focus = owner
     elif is_a(focus.noun, "PART") and relations.is_object(owner):
         focus.whole = owner
@@ -148,6 +171,11 @@ def _of(cursor: Cursor, owner: Referent) -> bool:
     else:
         return False
     return True
+
+
+def _is_grip(holder: Referent) -> bool:
+    """A hand, or the person that "in hand" implies."""
+    return is_a(holder.noun, "HAND") or holder == Referent("person")
 
 
 def _as_detail(cursor: Cursor, owner: Referent, phrase: Phrase, is_worn: bool) -> None:

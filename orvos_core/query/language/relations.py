@@ -99,8 +99,10 @@ def _relation(
         return [Place(Order.NEAREST, soft=True)]
     if relation in _AMONG_OTHERS and named.get("OTHERS") and named.starts("ALL"):
         return [Place(_AMONG_OTHERS[relation])]
-    if relation is Relation.IN and is_a(anchor.noun, "HAND") and anchor.whole:
-        return [Link(Relation.HELD_BY, [anchor.whole])]
+    if relation is Relation.IN and is_a(anchor.noun, "HAND"):
+        return _in_hand(anchor, subject)
+    if relation is Relation.IN and is_a(subject.noun, "CONTENTS") and not _is_ranked(anchor):
+        return []
     if not is_object(anchor):
         return []
     if relation in (Relation.ON, Relation.IN):
@@ -114,6 +116,18 @@ def _relation(
     if relation is Relation.BETWEEN:
         return [Link(relation, _pair(anchor))]
     return [Link(relation, [anchor])]
+
+
+def _in_hand(hand: Referent, subject: Referent) -> list[Condition]:
+    """ "In her hand" is held by a person. "In the hand of" is completed by the next phrase."""
+    if hand.whole and not hand.conditions:
+        return [Link(Relation.HELD_BY, [hand.whole])]
+    if is_alive(subject.noun) and hand.determiner != "definite":
+        return []
+    is_human = hand.noun in ("hand", "arm") and hand.determiner in ("", "owned")
+    if is_human and hand.conditions:
+        return []
+    return [Link(Relation.HELD_BY, [Referent("person") if is_human else hand])]
 
 
 def _is_ranked(anchor: Referent) -> bool:
@@ -135,7 +149,7 @@ def _pair(anchor: Referent) -> list[Referent]:
 def _resumed(resumed: Phrase, anchor: Referent) -> Link | None:
     """ "With a spoon in it", "with a cup in her hand"."""
     if resumed.get("HAND"):
-        return Link(Relation.HOLDING, [anchor])
+        return Link(Relation.HOLDING, [anchor]) if resumed.value_of("RELATION") == "in" else None
     if lateral := resumed.value_of("LATERAL"):
         return Link(Relation(lateral), [anchor]) if is_object(anchor) else None
     relation = INVERSE.get(Relation(resumed.value_of("RELATION") or resumed.value_of("WITHIN")))

@@ -34,7 +34,8 @@ def program(phrases: Sequence[Phrase]) -> Program:
     about = command.about
     if not about:
         raise refusal(main.text, "it names no object")
-    subjects = surfaces.free_space(about) or surfaces.side(about) or describe(about)
+    is_handled = main.command is not None and main.command.starts("HANDLE")
+    subjects = surfaces.free_space(about) or surfaces.side(about) or describe(about, is_handled)
     context = []
     for clause in clauses:
         if clause is main:
@@ -152,6 +153,7 @@ def _merge(subjects: list[Referent], mention: Mention, is_picked: bool) -> None:
     differs = found.other or (all(colours) and colours[0] != colours[1])
     if clause.is_forbidding or any(phrase.kind == "negation" for phrase in before):
         target.excluded += [found, *others]
+        target.noun = target.noun or (None if target.is_any else found.noun)
     elif differs and is_picked:
         subjects += [found, *others]
     elif others or differs or any(w.has(*_TELLING) for phrase in before for w in phrase.words):

@@ -61,9 +61,17 @@ def _join_compounds(words: list[Word]) -> list[Word]:
             word, length = Word("".join(texts), "".join(texts)), 3
         elif texts[:2] == ["t", "shirt"]:
             word, length = Word("t-shirt", "t-shirt"), 2
+        elif number := _two_word_number(texts[:2]):
+            word, length = Word(number, number), 2
         joined.append(word)
         at += length
     return joined
+
+
+def _two_word_number(texts: Sequence[str]) -> str:
+    """ "28" for "twenty eight"."""
+    tens, units = (int(lexicon.members("NUMBER").get(text, 0)) for text in [*texts, ""][:2])
+    return str(tens + units) if tens >= 20 and 0 < units < 10 else ""
 
 
 def _inside_longer_entries(words: Sequence[Word]) -> set[int]:
@@ -100,6 +108,9 @@ def _tag(words: Sequence[Word], at: int) -> str:
         after.classes = {}
         after.tag = "ADJECTIVE"
         return "ADJECTIVE"
+    is_quality = may_be_nominal(after) or inflection(after.text) == "ED"
+    if word.text == "half" and is_quality and not before.has("SIDE") and not after.has("SEEN"):
+        return "ADJECTIVE"
     if word.has("SHADE") and after.has("COLOUR", "COLOURED") and before.tag != "NOUN":
         return "ADJECTIVE"
     if word.has("COLOURED") and before.tag == "ADJECTIVE":
@@ -113,13 +124,16 @@ def _stands_alone(before: Word, after: Word, later: Sequence[Word]) -> bool:
     """Whether "orange" here is the fruit."""
     is_listed = after.has("AND", "OR", "COMMA") and any(word.has("COLOUR") for word in later)
     is_said_of = before.has("BE", "COLOUR", "NOT") or before.text == "in"
-    return not (is_listed or is_said_of or may_be_nominal(after))
+    is_worn = after.text == "top" and not any(word.has("SIDE", "OF") for word in later)
+    return not (is_listed or is_said_of or is_worn or may_be_nominal(after))
 
 
 def _tag_by_dictionary(word: Word, before: Word, after: Word) -> str:
     known = lemmas(word.text)
     if word.has(*THINGS):
         return "NOUN"
+    if word.has("SEEN"):
+        return "ADJECTIVE"
     if not known:
         if word.text.endswith("ing") and len(word.text) > 5:
             return "ING"

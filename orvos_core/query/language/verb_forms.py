@@ -35,7 +35,8 @@ def verb_form(words: Sequence[Word], at: int, before: Word, after: Word) -> str:
     if is_relative and form == "BASE" and len(lemmas(word.text)["VERB"]) > 1:
         return "ED"  # "That fell" is of "fall", and not of "fell".
     if is_relative:
-        return "" if form == "BASE" and after.has("AUXILIARY", "WITH", "BE") else form
+        is_subject = form == "BASE" or word.has(*THINGS)
+        return "" if is_subject and after.has("AUXILIARY", "WITH", "BE") else form
     if word.text in ("cut", "put", "set") and after.has("PARTICLE") and before.text != "to":
         return "ED"
     is_verb = _is_base if form == "BASE" else _is_present
@@ -48,6 +49,8 @@ def _participle(
     word = words[at]
     if word.has("NOMINAL", "EVERYDAY", "SURFACE") and not (_starts_object(after) or is_relative):
         return ""
+    if _is_rare_past(word) and not before.has("BE", "AUXILIARY", "RELATIVE", "PRONOUN"):
+        return ""
     is_led = before.has(
         "DETERMINER", "POSSESSIVE", "DEGREE", "OTHER", "ALL", "ORDINAL", "ADJECTIVE"
     )
@@ -58,6 +61,11 @@ def _participle(
         return "ADJECTIVE"
     is_noun = before.has("DETERMINER") and not is_relative and "NOUN" in lemmas(word.text)
     return "" if is_noun and before.text != "her" else inflection(word.text)
+
+
+def _is_rare_past(word: Word) -> bool:
+    """ "Stove" and "dove" are past tenses too, but are not participles."""
+    return word.text.endswith(("e", "w")) and "NOUN" in lemmas(word.text)
 
 
 def _is_base(words: Sequence[Word], at: int, before: Word, after: Word) -> bool:
@@ -82,7 +90,8 @@ def _is_base(words: Sequence[Word], at: int, before: Word, after: Word) -> bool:
 def _is_present(words: Sequence[Word], at: int, before: Word, after: Word) -> bool:
     """Of a word that ends in an s, and so may be a plural."""
     word = words[at]
-    if "NOUN" not in lemmas(word.text):
+    is_listed = at > 1 and before.has("OR", "NOR") and words[at - 2].tag == "PRESENT"
+    if is_listed or "NOUN" not in lemmas(word.text):
         return True
     if not _ends_subject(before) and not before.has("COLOUR", "SIDE", "AND"):
         return False

@@ -56,6 +56,13 @@ def motion(cursor: Cursor, phrase: Phrase) -> None:
     if phrase.get("MOVE") and len(phrase.words) == 1 and has_path:
         _moving_somewhere(cursor, owner, phrase)
         return
+    is_denied = cursor.negated != (len(phrase.all("NOT")) % 2 == 1)
+    if is_denied and phrase.words[-1].text == "parked" and cursor.next_is("link", "side_of"):
+        # "Not parked by the tree" may be parked elsewhere.
+        where = cursor.describe([cursor.take()])[0].conditions
+        cursor.negated = True
+        cursor.add(owner, [Test(Motion.STILL), *where])
+        return
     negated, cursor.negated = cursor.negated, False
     found = motions.conditions(phrase, owner, negated)
     if cursor.copula and phrase.text == "stopped":
@@ -65,6 +72,7 @@ def motion(cursor: Cursor, phrase: Phrase) -> None:
         cursor.negated = negated
     else:
         cursor.add(owner, found)
+        cursor.denied = owner if is_denied else None
 
 
 def _moving_somewhere(cursor: Cursor, owner: Referent, verb: Phrase) -> None:
@@ -105,12 +113,12 @@ def verb(cursor: Cursor, phrase: Phrase) -> None:
     if not phrase.get("noun_phrase") and cursor.next and cursor.next_is("link"):
         lead = cursor.next.parts[0].text
         is_agent = word.tag == "ED" and lead == "by"
-        is_path = word.has("VAULT") and lead == "over"
+        is_path = (word.has("VAULT") and lead == "over") or (word.has("CLAD") and lead == "in")
         if is_agent:
             cursor.continue_detail(
                 *cursor.take_until("comma", "be", "place", "side_of", "negation")
             )
-        elif is_path or is_denied:
+        elif is_path:
             cursor.continue_detail(cursor.take())
 
 
