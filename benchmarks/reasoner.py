@@ -52,7 +52,7 @@ def answers(reasoner, rgb, names):
 
     camera, state = Camera(), reasoner.start(f"the {names[0]}")
     return {
-        "judge pass": timed(reasoner.eyes.judge.encode, rgb),
+        "judge pass": timed(reasoner.models.verifier.encode, rgb),
         "first": answer(camera, state),
         "again": answer(camera, state),
         "same kind": answer(camera, reasoner.start(f"the largest {names[0]}")),

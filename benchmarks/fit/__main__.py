@@ -29,7 +29,7 @@ def main():
     reasoner = Segmenter.load("cpu", cache=args.cache).parts.reasoner
     questions = list(photos.questions(args.coco, reasoner))
     weights = Weights(gates.fit_all(questions), *geometry.fit(sentences))
-    ranking.fit(questions, weights).write(args.out)
+    ranking.fit_support(questions, ranking.fit(questions, weights)).write(args.out)
 
 
 if __name__ == "__main__":

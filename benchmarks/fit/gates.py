@@ -18,12 +18,21 @@ from orvos_core.scene.objects import TrackedObject
 MAX_OBJECTS = 5
 NEAR_MISS_COUNT = 0.5
 """Sentences that fit nothing are rarer in use than in the table."""
-SIGNS = dict.fromkeys(["missed", "found_within"], -1) | dict.fromkeys(
+SIGNS = dict.fromkeys(["missed", "found_within", "colour_lacking"], -1) | dict.fromkeys(
     [
         *("detected", "akin", "found", "found_lead", "found_rank", "matched", "matched_lead"),
-        *("purpose_fit", "verified", "traits_found", "traits_gain", "traits_lag", "traits_fit"),
+        *(
+            "matched_first",
+            "matched_well",
+            "purpose_fit",
+            "verified",
+            "traits_found",
+            "traits_gain",
+            "traits_lag",
+            "traits_fit",
+        ),
         *("mentioned", "own_colour_lead", "own_colour_share", "worn_colour_lead"),
-        *("worn_colour_share", "traits_verified"),
+        *("worn_colour_share", "sex_lead", "traits_verified"),
     ],
     1,
 )
@@ -66,7 +75,11 @@ def of_kinds(question: Question) -> Iterator[Example]:
 def of_traits(question: Question) -> Iterator[Example]:
     """A sentence's own object fits it. The others of its kind do not, if it says no more."""
     wanted, nodes = question.subject, list(walk(question.program.target))
-    if not gate.has_traits(wanted) or any(isinstance(node, Not) for node in nodes):
+    if (
+        question.is_degraded
+        or not gate.has_traits(wanted)
+        or any(isinstance(node, Not) for node in nodes)
+    ):
         return
     is_plain = all(isinstance(node, Describe | Or) for node in nodes)
     is_near_miss = question.kind == "near" and all(

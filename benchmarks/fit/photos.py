@@ -7,25 +7,28 @@ import csv
 import json
 import random
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from orvos_core.camera import Camera
+import cv2
+import numpy as np
+
+from orvos_core.camera import Camera, Frame
 from orvos_core.errors import OrvosError
-from orvos_core.geometry import Box
+from orvos_core.geometry import Box, Image
 from orvos_core.media.images import read_rgb
 from orvos_core.perception.vocabulary import head_of, meanings
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.parsing import parse
-from orvos_core.query.program import Describe, Node, PartOf, Program, Region, children, walk
+from orvos_core.query.program import Describe, PartOf, Program, Region, subject_of, walk
 from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.reasoners.select.search import Search
 from orvos_core.scene.objects import Scene
 
 RIGHT_IOU, WRONG_IOU, PART_SHARE = 0.5, 0.3, 0.8
+DEGRADED_SIDE_PX = 320
 
 
 @dataclass(eq=False)
@@ -35,6 +38,7 @@ class Question:
     """`refer` and `box` name one object, `name` and `purpose` any number; the rest fit none."""
     sentence: str
     program: Program
+    is_degraded: bool
     targets: list[Box]
     of_the_kind: list[Box] | None
     """Everything that the noun fits, if that is known."""
@@ -44,13 +48,13 @@ class Question:
 
     @property
     def subject(self) -> Describe:
-        return _subject(self.program.target)
+        return subject_of(self.program.target)
 
     def is_target(self, box: Box) -> bool:
         return any(box.iou(target) >= RIGHT_IOU for target in self.targets)
 
     def is_of_the_kind(self, box: Box) -> bool | None:
-        """None for a box that half fits, or is part of a right one, which gives way to the whole."""
+        """None for a box that half fits, or is a part, which gives way to the whole."""
         right = [*self.targets, *(self.of_the_kind or ())]
         overlap = max((box.iou(other) for other in right), default=0)
         if overlap >= RIGHT_IOU:
@@ -71,21 +75,41 @@ def questions(coco: Path, reasoner: SelectReasoner) -> Iterator[Question]:
     for one in records["annotations"]:
         things[one["image_id"]].append(classes[one["category_id"]] | one)
     for row in _rows("referring.csv") + _rows("referring_boxes.csv"):
-        said[int(row["image_id"])].append(row)
+        said[int(row["image_id"])].append({"kind": "box"} | row)
     for image in (image for image in records["images"] if image["id"] in said):
-        objects = things[image["id"]]
-        frame = Camera().observe(read_rgb(coco / "train2017" / image["file_name"]), 0)
-        made = _made(objects, list(classes.values()), random.Random(image["id"]))
-        for row in [*said[image["id"]], *made]:
-            with suppress(OrvosError):
+        id_, rgb = image["id"], read_rgb(coco / "train2017" / image["file_name"])
+        rows = [*said[id_], *_made(things[id_], list(classes.values()), random.Random(id_))]
+        frame, (twin, moved) = Camera().observe(rgb, 0), _degraded(rgb, id_)
+        for row in rows:
+            try:
                 program = parse(row["sentence"])
-                if any(isinstance(node, PartOf | Region) for node in walk(program.target)):
-                    continue
-                labels = _labels(row, _subject(program.target), objects, classes)
-                seen = Search(program, reasoner.models, reasoner.config).look(frame, lambda: None)
+            except OrvosError:
+                continue
+            if any(isinstance(node, PartOf | Region) for node in walk(program.target)):
+                continue
+            labels = _labels(row, subject_of(program.target), things[id_], classes)
+            versions = [(frame, labels)]
+            if row["kind"] in ("name", "box", "absent"):
+                versions.append((twin, [boxes and list(map(moved, boxes)) for boxes in labels]))
+            for shown, boxes in versions:
+                seen = Search(program, reasoner.models, reasoner.config).look(shown, lambda: None)
                 yield Question(
-                    image["id"], row.get("kind", "box"), row["sentence"], program, *labels, *seen
+                    id_, row["kind"], row["sentence"], program, shown is twin, *boxes, *seen
                 )
+
+
+def _degraded(rgb: Image, seed: int) -> tuple[Frame, Callable[[Box], Box]]:
+    """As a wrist camera might see it: small, overexposed and turned. And where a box then is."""
+    scale, turns = DEGRADED_SIDE_PX / max(rgb.shape[:2]), seed % 4
+    small = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+    def moved(box: Box) -> Box:
+        box, (height, width) = box.scaled(scale, scale), small.shape[:2]
+        for _ in range(turns):
+            box, height, width = Box(box.y0, width - box.x1, box.y1, width - box.x0), width, height
+        return box
+
+    return Camera().observe(np.rot90(cv2.convertScaleAbs(small, alpha=1.3), turns), 0), moved
 
 
 def _made(
@@ -122,10 +146,6 @@ def _labels(
         kin = None
     unsure += [o for o in kin or () if o["iscrowd"]]
     return _boxes(targets), None if kin is None else _boxes(kin), [_box(o) for o in unsure]
-
-
-def _subject(node: Node) -> Describe:
-    return node if isinstance(node, Describe) else _subject(children(node)[0])
 
 
 def _rows(name: str) -> list[dict[str, str]]:

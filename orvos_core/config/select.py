@@ -16,6 +16,7 @@ class SelectConfig(Settings):
     threshold: float = Field(default=0.0, ge=-10, le=10)
     hysteresis: float = Field(default=1.5, ge=0, le=10)
     max_candidates: int = Field(default=6, ge=1, le=100)
+    max_verified: int = Field(default=3, ge=0, le=100)
     rejudge_s: float = Field(default=1.0, ge=0)
     min_speed: float = Field(default=0.05, gt=0)
     recent_s: float = Field(default=3.0, gt=0)

@@ -7,7 +7,7 @@ from orvos_core.geometry import Floats, Image
 from orvos_core.perception.vocabulary import indefinite
 
 # The degrees of hue that surely have each name. Past these it fades, so teal is green and blue.
-_HUES = {
+HUES = {
     "red": (-15, 10),
     "orange": (15, 35),
     "yellow": (42, 65),
@@ -19,7 +19,7 @@ _HUES = {
 }
 _HUE_FADE = 14
 _MAX_PIXELS = 2000
-COLOURS = (*_HUES, "black", "grey", "white")
+COLOURS = (*HUES, "black", "grey", "white")
 SHADES = {colour: colour for colour in COLOURS} | {
     **dict.fromkeys(("gray", "silver"), "grey"),
     **dict.fromkeys(("gold", "golden"), "yellow"),
@@ -42,7 +42,7 @@ def colour_shares(pixels: Image) -> Floats:
     hue, saturation, value = cv2.cvtColor(sample[None], cv2.COLOR_RGB2HSV)[0].T
     vivid = _ramp(saturation, 0.12, 0.35) * _ramp(saturation * value, 0.05, 0.15)
     shares = {}
-    for name, (low, high) in _HUES.items():
+    for name, (low, high) in HUES.items():
         beyond = np.abs((hue - (low + high) / 2 + 180) % 360 - 180) - (high - low) / 2
         shares[name] = vivid * _ramp(beyond, _HUE_FADE, 0)
     # Skin and wood have the hues of red and orange, and less saturation.

@@ -1,6 +1,5 @@
-"""The pictures of a candidate that the matcher and the judge are shown."""
+"""The pictures of a candidate that the crop encoder and the VLM are shown."""
 
-from collections.abc import Callable
 from enum import Enum, auto
 from typing import cast
 
@@ -8,12 +7,8 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from orvos_core.camera import Picture
 from orvos_core.geometry import Box, Image, Mask, bounds
 from orvos_core.model.runtime import HALF, Runtime
-
-Outliner = Callable[[Picture, Box], Mask]
-"""Gives the mask of the object in a box."""
 
 _CLOSE_PADDING = 0.1
 _RIM_SHARE = 0.02
@@ -26,22 +21,17 @@ class View(Enum):
     ALONE = auto()
     """With all else blurred. A plain crop of a table passes for the cup that is on it."""
     CLOSE = auto()
-    WIDE = auto()
-    """About twice the object's size."""
 
 
-def cut_out(whole: Picture, box: Box, view: View, outline: Outliner) -> Image:
-    side = box.area**0.5
-    if view is View.WIDE:
-        padded = box.padded(side / 2, side / 2)
-    else:
-        padded = box.padded(_CLOSE_PADDING * box.width, _CLOSE_PADDING * box.height)
-    window = padded.intersect(bounds(whole.rgb)).slices
-    crop = whole.rgb[window]
-    if view is not View.ALONE:
+def cut_out(rgb: Image, box: Box, mask: Mask | None = None) -> Image:
+    """A little more than the box. With the object's `mask`, all else is blurred."""
+    padded = box.padded(_CLOSE_PADDING * box.width, _CLOSE_PADDING * box.height)
+    window = padded.intersect(bounds(rgb)).slices
+    crop = rgb[window]
+    if mask is None:
         return crop
-    rim = np.ones((2 * max(int(side * _RIM_SHARE), 1) + 1,) * 2, np.uint8)
-    own = cv2.dilate(outline(whole, box)[window].astype(np.uint8), rim)
+    rim = np.ones((2 * max(int(box.area**0.5 * _RIM_SHARE), 1) + 1,) * 2, np.uint8)
+    own = cv2.dilate(mask[window].astype(np.uint8), rim)
     return cast(Image, np.where(own[..., None], crop, _blurred(crop)))
 
 

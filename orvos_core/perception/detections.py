@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from orvos_core.geometry import Box, Floats, Image, Mask, bounds, box_ious
+from orvos_core.camera import Picture
+from orvos_core.geometry import Box, Floats, Mask, bounds, box_ious
 from orvos_core.perception.detector import Detector
 from orvos_core.perception.open_vocab import OpenVocabBoxes, OpenVocabDetector
+from orvos_core.perception.tiles import SMALL_SHARE
 from orvos_core.perception.vocabulary import BACKDROP, NOUNS
 
 NOTHING = -12.0
@@ -26,7 +28,6 @@ _MIN_LOGIT = -4.0
 _MAX_EVERYDAY_BOXES = 24
 _BACKDROP_SHARE = 0.12
 _WHOLE_VIEW_SHARE = 0.6
-_MAX_SHARE_OF_TILE = 0.02
 
 
 class ClassScores(NamedTuple):
@@ -54,19 +55,22 @@ class Detections:
     _near: dict[Box, Mask] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, rgb: Image, detector: Detector, open_vocab: OpenVocabDetector) -> "Detections":
-        boxes, chances = detector.detect(rgb)
+    def of(
+        cls, picture: Picture, detector: Detector, open_vocab: OpenVocabDetector
+    ) -> "Detections":
+        boxes, chances = detector.detect(picture.rgb)
         as_nouns = np.array(detector.labels)[:, None] == np.array(NOUNS)
-        found = open_vocab.find(rgb)
-        return cls(bounds(rgb), boxes, chances @ as_nouns, found, found.logits(open_vocab.nouns))
+        found = open_vocab.boxes_of(picture)
+        logits = found.logits(open_vocab.nouns)
+        return cls(bounds(picture.rgb), boxes, chances @ as_nouns, found, logits)
 
     def with_tile(self, window: Box, tile: "Detections") -> "Detections":
         """With the small objects that a closer look at one window has found."""
 
         def small(boxes: Floats) -> Mask:
-            areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+            is_small = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) < SMALL_SHARE * max(self.view)
             is_whole = (boxes[:, :2] > 1).all(1) & (boxes[:, 2:] + 1 < tile.view[2:]).all(1)
-            return np.asarray(is_whole & (areas < _MAX_SHARE_OF_TILE * window.area))
+            return np.asarray(is_whole & is_small)
 
         shift, own, other = np.array(window[:2] * 2, np.float32), self.open_vocab, tile.open_vocab
         detected, found = small(tile.detected_boxes), small(other.boxes)

@@ -12,10 +12,10 @@ from orvos_core.perception.open_vocab import OpenVocabDetector
 from orvos_core.perception.segments import MaskDecoder
 from orvos_core.perception.text_reader import TextReader
 from orvos_core.perception.verifier import VlmVerifier
-from orvos_core.perception.vocabulary import NOUN_TEXTS
+from orvos_core.perception.vocabulary import NOUN_TEXTS, SEX_TEXTS
 from orvos_core.perception.zero_shot import ZeroShotDetector
 
-_KNOWN_TEXTS = (*NOUN_TEXTS, *OWN_COLOUR_TEXTS, *WORN_COLOUR_TEXTS)
+_KNOWN_TEXTS = (*NOUN_TEXTS, *OWN_COLOUR_TEXTS, *WORN_COLOUR_TEXTS, *SEX_TEXTS)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from torch import Tensor
 
 from orvos_core.camera import Picture
@@ -50,8 +51,11 @@ class Observation:
         return found
 
     def detect(self, window: Box | None = None) -> Detections:
-        rgb, models = self.picture.rgb[window.slices] if window else self.picture.rgb, self.models
-        return self._shared(window, lambda: Detections.of(rgb, models.detector, models.open_vocab))
+        def run() -> Detections:
+            shown = Picture(self.picture.rgb[window.slices]) if window else self.picture
+            return Detections.of(shown, self.models.detector, self.models.open_vocab)
+
+        return self._shared(window, run)
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For what depends on the tiles too."""
@@ -67,7 +71,15 @@ class Observation:
         return self.memo(text, lambda: self.detections.logits(self.models.open_vocab.read((text,))))
 
     def outline(self, box: Box) -> Mask:
-        return self._outline(self.picture, box)
+        """The object in the box. Only its own part of the mask is kept."""
+
+        def cut() -> tuple[Box, Mask]:
+            whole = self.models.sam.outline(self.picture, box)
+            return (place := Box.around(whole)), whole[place.slices].copy()
+
+        mask, (place, own) = np.zeros(self.picture.shape, bool), self._shared((box, "mask"), cut)
+        mask[place.slices] = own
+        return mask
 
     def embedding(self, box: Box, view: View) -> Tensor:
         return self._shared((box, view), lambda: self.models.encoder.look(self._crop(box, view)))
@@ -100,10 +112,7 @@ class Observation:
         return self.models.open_vocab, self.models.encoder, self.models.sam
 
     def _crop(self, box: Box, view: View) -> Image:
-        return cut_out(self.picture, box, view, self._outline)
-
-    def _outline(self, picture: Picture, box: Box) -> Mask:
-        return self._shared((box, "mask"), lambda: self.models.sam.outline(picture, box))
+        return cut_out(self.picture.rgb, box, self.outline(box) if view is View.ALONE else None)
 
     def _shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         return self.picture.shared((self.models, key), compute)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 
+from orvos_core.camera import Picture
 from orvos_core.geometry import Floats, Image
 from orvos_core.model.cache import Outputs
 from orvos_core.model.graphs import compile_graph
@@ -56,6 +57,9 @@ class OpenVocabDetector:
         self.read = lru_cache(_REMEMBERED_TEXTS)(self._read)
         entry = Entry("finder-nouns", (digest(folder), _PROMPT, nouns, str(runtime)))
         self.nouns = entry.get(lambda: self._read(nouns)).to(runtime.device, copy=True)
+
+    def boxes_of(self, picture: Picture) -> OpenVocabBoxes:
+        return picture.shared(self, lambda: self.find(picture.rgb))
 
     def find(self, rgb: Image) -> OpenVocabBoxes:
         boxes, directions, offsets = self._outputs.get((rgb,), lambda: self._run(rgb))

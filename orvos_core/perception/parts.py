@@ -107,7 +107,7 @@ def _proposals(
     close: _CloseUp, whole_noun: str, part: str, rivals: list[str], open_vocab: OpenVocabDetector
 ) -> list[tuple[Box, float]]:
     """Distinct boxes, each with the detector's log odds that it is the part."""
-    found = close.picture.shared((open_vocab, "boxes"), lambda: open_vocab.find(close.picture.rgb))
+    found = open_vocab.boxes_of(close.picture)
     nouns = (part, f"{whole_noun} {part}", whole_noun, *rivals)
     logits = found.logits(open_vocab.read(tuple(f"a {noun}" for noun in nouns)))
     own, leads = logits[:, :2].mean(axis=1), logits[:, :2].max(axis=1) - logits[:, 2:].max(axis=1)

@@ -116,7 +116,7 @@ def _named(
     picture: Picture, patches: Sequence[_Patch], wanted: Surface, open_vocab: OpenVocabDetector
 ) -> Floats:
     """Each patch's log odds of being the surface, from the detector's boxes that fit it."""
-    found = picture.shared((open_vocab, "boxes"), lambda: open_vocab.find(picture.rgb))
+    found = open_vocab.boxes_of(picture)
     texts = (*wanted.names, *wanted.rivals)
     fits = np.log(np.stack([box_ious(patch.box, found.boxes) for patch in patches]) + 1e-3)
     # The floor round a table has much the same box as the table. So a box goes to the patch that

@@ -1,28 +1,33 @@
-"""Which windows of a large frame the detectors see up close, to find what is too small otherwise."""
+"""Which windows of a large frame the detectors see up close, to find very small things."""
 
 import itertools
-import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
-from orvos_core.geometry import Box
+from orvos_core.geometry import Box, Image, bounds
+from orvos_core.perception.colours import colour_shares
 
+SMALL_SHARE = 0.05
+"""Of the frame's longer side: the largest object that is taken from a window."""
 _MIN_FRAME_SIDE_PX = 1000
 _TILE_SIDE_PX = 640
 _MAX_ACROSS = 4
 _OVERLAP = 1.1
-_SMALL_SHARE = 0.03
-"""Of the frame's longer side."""
+_SPOT_SHARE = 0.1
+"""Of the frame's longer side: a window round one small thing."""
+_SPOT_MAP_PX = 960
+_SPOT_SIGMAS_PX = 1.5, 6
+_PEAKS = 24
+_SPOTS = 3
+_WINDOW_SIZES = 10
 _MAX_HELD = 2
 
 
 def tiles_of(view: Box) -> list[Box]:
-    """Overlapping windows of whole pixels. None for a frame that the detectors see well whole."""
-    longer = max(view.width, view.height)
-    if longer < _MIN_FRAME_SIDE_PX:
-        return []
-    side, spans = max(_TILE_SIDE_PX, longer / _MAX_ACROSS), []
+    """Overlapping windows of whole pixels that cover the view."""
+    side, spans = max(_TILE_SIDE_PX, max(view.width, view.height) / _MAX_ACROSS), []
     for length in (view.width, view.height):
         count = max(round(length / side + 0.4), 1)
         size = min(round(_OVERLAP * length / count), length)
@@ -30,8 +35,24 @@ def tiles_of(view: Box) -> list[Box]:
     return [Box(x0, y0, x1, y1) for (x0, x1), (y0, y1) in itertools.product(*spans)]
 
 
+def spots(rgb: Image, colours: Sequence[int]) -> list[Box]:
+    """Windows round the small patches that stand out most, of these colours if any."""
+    scale = _SPOT_MAP_PX / max(rgb.shape[:2])
+    small = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32) * np.float32([0.4, 1, 1])
+    centre, ground = (cv2.GaussianBlur(lab, (0, 0), sigma) for sigma in _SPOT_SIGMAS_PX)
+    contrast, peaks = np.linalg.norm(centre - ground, axis=2), []
+    for _ in range(_PEAKS):
+        _, strength, _, (x, y) = cv2.minMaxLoc(contrast)
+        cv2.circle(contrast, (x, y), round(_SPOT_SHARE * _SPOT_MAP_PX / 4), 0, cv2.FILLED)
+        shares = colour_shares(np.asarray(small[y, x][None], np.uint8))[list(colours)]
+        peaks.append((strength * shares.max() if colours else strength, x / scale, y / scale))
+    best = sorted((peak for peak in peaks if peak[0] > 0), reverse=True)[:_SPOTS]
+    return [_around(Box(x, y, x, y), bounds(rgb)) for _, x, y in best]
+
+
 class TileScan:
-    """All tiles for a shot's first search, then one at a time, so that answers stay quick."""
+    """All windows for a shot's first search, then one at a time, so that answers stay quick."""
 
     def __init__(self) -> None:
         self._shot: object = None
@@ -39,21 +60,28 @@ class TileScan:
         self._held: list[Box] = []
 
     def held(self, shot: object) -> list[Box]:
-        """The tiles in which small objects were last selected."""
+        """The windows round the small objects that were last selected."""
         if shot is not self._shot:
             self._shot, self._searches, self._held = shot, 0, []
         return self._held
 
-    def next(self, view: Box) -> list[Box]:
-        tiles, turn = tiles_of(view), self._searches
+    def next(self, rgb: Image, colours: Sequence[int]) -> list[Box]:
+        """None for a frame that the detectors see well whole."""
+        if max(rgb.shape[:2]) < _MIN_FRAME_SIDE_PX:
+            return []
+        windows, turn = [*spots(rgb, colours), *tiles_of(bounds(rgb))], self._searches
         self._searches += 1
-        return [tiles[turn % len(tiles)]] if tiles and turn else tiles
+        return [windows[(turn - 1) % len(windows)]] if turn else windows
 
     def hold(self, view: Box, selected: Sequence[Box]) -> None:
-        tiles, most = tiles_of(view), _SMALL_SHARE * max(view.width, view.height)
-        nearest = (
-            min(tiles, key=lambda tile: math.dist(tile.centre, box.centre))
-            for box in selected
-            if tiles and box.area < most**2
-        )
-        self._held = list(dict.fromkeys(nearest))[:_MAX_HELD]
+        most = SMALL_SHARE * max(view.width, view.height) * bool(self._searches)
+        small = [box for box in selected if max(box.width, box.height) < most]
+        self._held = [_around(box, view) for box in small[:_MAX_HELD]]
+
+
+def _around(box: Box, view: Box) -> Box:
+    side = max(_SPOT_SHARE * max(view.width, view.height), _WINDOW_SIZES * box.area**0.5)
+    side = round(min(side, view.width, view.height))
+    x = round(min(max(box.centre[0] - side / 2, 0), view.width - side))
+    y = round(min(max(box.centre[1] - side / 2, 0), view.height - side))
+    return Box(x, y, x + side, y + side)

@@ -117,6 +117,13 @@ HOLDERS = frozenset(
     ]
 )
 """Objects that something may be on or in. After any other noun, "on" and "in" tell of a place."""
+OF_A_PERSON = frozenset([*KINDS["clothing"], "hand", "face", "glasses", "watch"])
+SEX_TEXTS = ("a man or a boy", "a woman or a girl")
+SEXES = {
+    **dict.fromkeys(("man", "boy", "guy", "male", "dude", "gentleman", "father", "dad"), 0),
+    **dict.fromkeys(("woman", "girl", "lady", "female", "mother", "mom", "grandma", "bride"), 1),
+}
+"""Which of those texts a noun implies."""
 _ALSO = {"glass": "wine glass", "van": "car", "bike": "motorcycle", "bear": "teddy bear"}
 """A second thing that people mean by a word."""
 _KNOWN = {*NOUNS, *KINDS, *SYNONYMS}

@@ -8,9 +8,11 @@ from functools import partial
 from scipy.special import expit, log_expit
 
 from orvos_core.config.select import SelectConfig
+from orvos_core.perception.vocabulary import OF_A_PERSON, indefinite
 from orvos_core.query import gate
 from orvos_core.query.gate import Stage
 from orvos_core.query.inspector import Inspector
+from orvos_core.query.nesting import SURE_DETECTION, distinct
 from orvos_core.query.program import Describe
 from orvos_core.query.selection import Belief, Candidate, Verdict
 from orvos_core.query.weights import Weights
@@ -24,11 +26,11 @@ _DOUBT = 2.0
 _MAX_ODDS = 5.0
 """So that no one observation outweighs several."""
 _MAX_LAG = 6.0
+_SHARED_LAG = 0.3
 _HALF_LIFE_S = 0.5
 _WHOLE_SHARE = 0.8
 _SHARPNESS = 2.0
-_SURE_DETECTION = 0.9
-_HOLDER_LEAD = 1.0
+_POSSIBLE = 0.15
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Describer:
     past: Mapping[int, Belief]
     verified: Collection[int]
     """The objects on which the VLM is to be spent."""
+    is_unique: bool
+    """Whether the description alone should pick out its object, so that the best fit rules out
+    the others."""
 
     def candidates(self, looked_at: Sequence[TrackedObject]) -> list[tuple[Candidate, Belief]]:
         """Every plausible object once. Only those in `looked_at` get a look at their crop."""
@@ -54,10 +59,15 @@ class Describer:
             for one, odds in kinds.items()
             if one in looked_at or odds > _PLAUSIBLE or self._is_held(one)
         }
-        distinct = self._distinct(kinds)
-        judged = [o for o in distinct if o in looked_at and kinds[o] > _PLAUSIBLE - _DOUBT]
+        kept = self._distinct(kinds)
+        judged = [o for o in kept if o in looked_at and kinds[o] > _PLAUSIBLE - _DOUBT]
         behind = lags(self.wanted, {one: kinds[one] for one in judged}, self.inspector)
-        return [self._candidate(one, kinds[one], behind.get(one)) for one in distinct]
+        return [self._candidate(one, kinds[one], behind.get(one)) for one in kept]
+
+    def traits_verdict(self, one: TrackedObject) -> Verdict:
+        """For something whose kind is already known, such as a part."""
+        name = condition_names(self.wanted)[1]
+        return _verdict(name, self._traits_odds(one, 0), self.config.threshold)
 
     def shortlist(self, everything: bool) -> list[TrackedObject]:
         """Those whose crops are known, and the likeliest of the rest.
@@ -72,6 +82,9 @@ class Describer:
             for place, one in enumerate(order)
             if odds[one] > _PLAUSIBLE or place < most or self._is_held(one)
         ]
+        if max(odds.values(), default=0) < 0:  # The detectors may be at a loss, and not the crop.
+            rest = [one for one in odds if one not in likely]
+            likely += sorted(rest, key=lambda o: -self._feature(o, "objectness"))[: most // 2 + 1]
         if not gate.has_traits(self.wanted):
             likely = [one for one in likely if odds[one] < _SURE and gate.kind_gate(self.wanted)]
         known = [one for one in likely if self.inspector.has_feature("crop", self.wanted, one)]
@@ -117,28 +130,21 @@ class Describer:
 
     def _traits_odds(self, one: TrackedObject, lag: float) -> float:
         def feature(name: str) -> float:
-            return lag if name == "traits_lag" else self._feature(one, name)
+            if name == "traits_lag":
+                return lag if self.is_unique else _SHARED_LAG * lag
+            return self._feature(one, name)
 
         odds = gate.log_odds("traits", Stage.CROP, feature, self.weights)
         stage = self._stage(one, "traits_verified", odds)
         return gate.log_odds("traits", stage, feature, self.weights)
 
     def _distinct(self, kinds: Mapping[TrackedObject, float]) -> list[TrackedObject]:
-        """Of nested boxes keep one: the cat and not its sofa, the whole cat and not its head.
-
-        Two sure detections are two objects, as a child in front of its mother is.
-        """
-        sure = {one for one in kinds if self._feature(one, "detected") >= _SURE_DETECTION}
-
-        def strength(one: TrackedObject) -> tuple[bool, float]:
-            lead = _HOLDER_LEAD * self._is_held(one)
-            return not one.misses, min(kinds[one], _MAX_ODDS) + math.log(one.box.area) / 2 + lead
-
-        kept: list[TrackedObject] = []
-        for one in sorted(kinds, key=strength, reverse=True):
-            if not any(one.nests(other) and not {one, other} <= sure for other in kept):
-                kept.append(one)
-        return kept
+        if gate.kind_gate(self.wanted):
+            sure = {one for one in kinds if self._feature(one, "detected") >= SURE_DETECTION}
+        else:  # Where any object will do, a bowl and the can in it are two.
+            sure = {one for one in kinds if kinds[one] > 0 and one.label not in OF_A_PERSON}
+        held = set(filter(self._is_held, kinds))
+        return distinct(kinds, lambda one: self._feature(one, "confidence"), sure, held)
 
     def _believe(self, one: TrackedObject, kind: float, lag: float | None) -> Belief:
         past, now_s = self.past.get(one.id), self.scene.time_s
@@ -162,23 +168,24 @@ class Describer:
         odds = {kind_name: belief.kind}
         if gate.has_traits(self.wanted):
             odds[traits_name] = min(bar, 0) if belief.traits is None else belief.traits
-        verdicts = tuple(
-            Verdict(name, float(expit(x)), x > bar, float(expit(_SHARPNESS * (x - bar))))
-            for name, x in odds.items()
-        )
+        if belief.traits is not None:
+            odds[kind_name] = gate.kind_given_traits(belief.kind, belief.traits, self.weights)
+        verdicts = [_verdict(name, x, bar) for name, x in odds.items()]
         if gate.has_traits(self.wanted) and belief.traits is None:
-            verdicts = verdicts[0], verdicts[1]._replace(weight=0.5, failure="not yet looked at")
+            verdicts[1] = Verdict(traits_name, 0.5, False, 0.5, "not yet looked at")
         features = {
-            "kind": float(log_expit(belief.kind)),
+            "kind": float(log_expit(odds[kind_name])),
             "traits": float(log_expit(odds.get(traits_name, _MAX_ODDS))),
             "lag": lag or 0,
+            "kind_odds": belief.kind,
+            "traits_odds": belief.traits or 0,
             "confidence": self._feature(one, "confidence"),
             "size": math.log(one.box.area / self.scene.view.area) / 2,
         }
         in_doubt = bar - _DOUBT < min(odds.values()) < bar + _DOUBT
         candidate = Candidate(
             one,
-            verdicts,
+            tuple(verdicts),
             math.prod(verdict.chance for verdict in verdicts),
             features,
             frozenset([one.id] * in_doubt),
@@ -189,18 +196,31 @@ class Describer:
 def lags(
     wanted: Describe, kinds: Mapping[TrackedObject, float], inspector: Inspector
 ) -> dict[TrackedObject, float]:
-    """How far each falls behind the one of its kind that fits the whole description best."""
+    """How far each falls behind the one of its kind that fits the whole description best.
+
+    A sentence more likely means what is plain to see, so a smaller object's fit counts for less.
+    """
     if not gate.has_traits(wanted):
         return {}
     fits = {one: inspector.feature("traits_similarity", wanted, one) for one in kinds}
-    best = max((fits[one] for one in kinds if kinds[one] > 0), default=-math.inf)
-    return {one: min(max(fit - best, -_MAX_LAG), 0) for one, fit in fits.items()}
+
+    def lag(one: TrackedObject, other: TrackedObject) -> float:
+        return fits[one] - fits[other] + max(math.log(one.box.area / other.box.area), 0)
+
+    peers = [one for one in kinds if kinds[one] > 0]
+    return {one: max(min(lag(one, other) for other in [one, *peers]), -_MAX_LAG) for one in fits}
 
 
 def condition_names(wanted: Describe) -> tuple[str, str]:
     """Of its kind, and of its traits."""
     kind = " ".join(filter(None, [wanted.noun or "object", wanted.purpose]))
-    return kind, ", ".join([*wanted.looks, *wanted.details]) or f"a {wanted.noun}"
+    traits = ", ".join([*wanted.looks, *(d.removeprefix("that is ") for d in wanted.details)])
+    return kind, traits or indefinite(kind)
+
+
+def _verdict(condition: str, odds: float, bar: float) -> Verdict:
+    chance, weight = float(expit(odds)), float(expit(_SHARPNESS * (odds - bar)))
+    return Verdict(condition, chance, odds > bar, weight, is_possible=chance > _POSSIBLE)
 
 
 def _clipped(odds: float) -> float:

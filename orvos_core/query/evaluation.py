@@ -1,11 +1,11 @@
 """Runs a program on a scene."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.query import conditions, reasons
+from orvos_core.query import conditions, gate, reasons, relating
 from orvos_core.query.conditions import Context
 from orvos_core.query.describing import Describer
 from orvos_core.query.inspector import Found, Inspector
@@ -30,14 +30,12 @@ from orvos_core.query.selection import Candidate, Memory, RivalCandidate, Select
 from orvos_core.query.weights import Weights, shipped
 from orvos_core.scene.objects import Scene, TrackedObject
 
-_MAX_VERIFIED = 3
-"""Objects shown to the VLM for one answer."""
 _CLOSE_CALL = 1.5
 _TAKEOVER = 2.0
+_AGAINST_THE_GATE = 1.0
 _RIVAL = 3.0
-_TIE = 0.7
+_TIE = 1.0
 _MAX_RIVALS = 5
-_SAME_OBJECT_IOU = 0.7
 
 
 def evaluate(
@@ -50,14 +48,14 @@ def evaluate(
 ) -> Selection:
     """`past` is the last selection's memory. Neither it nor the scene's objects change."""
     context = Context(scene, inspector, config, past or Memory())
-    run = _Run(context, weights or shipped())
+    run = _Run(context, weights or shipped(), program.target)
     while True:
         outcome = run.select(program.target)
         doubts = [id_ for id_ in run.doubts if id_ not in run.verified]
-        if not doubts or len(run.verified) == _MAX_VERIFIED:
+        if not doubts or len(run.verified) >= config.max_verified:
             break
         context = replace(context, memory=Memory(), notes=set())
-        run = _Run(context, run.weights, (*run.verified, doubts[0]), run.shortlists)
+        run = _Run(context, run.weights, run.target, (*run.verified, doubts[0]), run.shortlists)
     return Selection(
         tuple(outcome.chosen),
         tuple(outcome.rivals),
@@ -83,6 +81,7 @@ class _Run:
 
     context: Context
     weights: Weights
+    target: Node
     verified: tuple[int, ...] = ()
     shortlists: dict[Describe, list[TrackedObject]] = field(default_factory=dict)
     doubts: list[int] = field(default_factory=list)
@@ -111,17 +110,20 @@ class _Run:
     def candidates(
         self, node: Node, number: int | None = 1, nested: bool = False
     ) -> list[Candidate]:
-        """Every plausible object with its verdicts. `number` are wanted; None is all."""
+        """Every plausible object with its verdicts. `number` are wanted; None is all.
+
+        A node is `nested` if an order above it picks among those that pass.
+        """
         context = self.context
         match node:
             case Describe():
-                found = self._describe(node, number is None and not nested)
+                found = self._describe(node)
             case Filter():
                 found = conditions.filtered(node, self.candidates(node.of, number, nested), context)
             case Relate():
                 subjects = self.candidates(node.of, number, nested)
                 anchors = [self._anchors(anchor, bool(subjects)) for anchor in node.anchors]
-                found = conditions.related(node, subjects, anchors, number, context)
+                found = relating.related(node, subjects, anchors, number, context)
             case Rank():
                 subjects = self.candidates(node.of, None, nested or number is not None)
                 found = conditions.ordered(node, subjects, number, nested, context)
@@ -142,34 +144,29 @@ class _Run:
         context.memory.passed[node] = frozenset([*gone, *(c.object.id for c in found if c.passes)])
         return found
 
-    def _describe(self, wanted: Describe, everything: bool) -> list[Candidate]:
+    def _describer(self, wanted: Describe) -> Describer:
+        context = self.context
+        past = {i: belief for (node, i), belief in context.past.beliefs.items() if node == wanted}
+        is_unique = wanted not in _shared(self.target)
+        seen = context.scene, context.inspector, context.config
+        return Describer(wanted, *seen, self.weights, past, self.verified, is_unique)
+
+    def _describe(self, wanted: Describe) -> list[Candidate]:
         if wanted not in self._described:
-            context = self.context
-            past = {
-                i: belief for (node, i), belief in context.past.beliefs.items() if node == wanted
-            }
-            describer = Describer(
-                wanted,
-                context.scene,
-                context.inspector,
-                context.config,
-                self.weights,
-                past,
-                self.verified,
-            )
+            describer, context = self._describer(wanted), self.context
             if wanted not in self.shortlists:
-                self.shortlists[wanted] = describer.shortlist(everything)
-            scored = describer.candidates(self.shortlists[wanted])
+                self.shortlists[wanted] = describer.shortlist(wanted in _plural(self.target))
+            scored, past = describer.candidates(self.shortlists[wanted]), describer.past
             beliefs = {one.id: past[one.id] for one in context.scene.gone if one.id in past}
             beliefs |= {one.object.id: belief for one, belief in scored}
             context.memory.beliefs |= {(wanted, id_): belief for id_, belief in beliefs.items()}
             self._described[wanted] = [one for one, _ in scored]
         return self._described[wanted]
 
-    def _anchors(self, node: Node, are_needed: bool) -> conditions.Anchors:
+    def _anchors(self, node: Node, are_needed: bool) -> relating.Anchors:
         ranked = self._ranked(node, self.candidates(node)) if are_needed else []
         self.anchors |= {(node, one.object.id): one for one in ranked}
-        return conditions.Anchors(ranked, reasons.why_not(node, ranked))
+        return relating.Anchors(ranked, reasons.why_not(node, ranked))
 
     def _any(self, node: Or, number: int | None, nested: bool) -> list[Candidate]:
         found: list[Candidate] = []
@@ -180,32 +177,58 @@ class _Run:
         return _each_once(sorted(found, key=lambda one: (not one.passes, -one.weight)))
 
     def _parts(self, node: PartOf) -> list[Candidate]:
-        wholes = self.select(node.whole)
-        name = node.part.noun or ""
         found = [
             part
-            for whole in wholes.chosen
-            for part in _found(name, self.context.inspector.parts(node, whole.object), whole.score)
+            for whole in self.select(node.whole).chosen
+            for part in _found(
+                node.part.noun or "", self.context.inspector.parts(node, whole.object), whole.score
+            )
         ]
-        self.context.missing[node] = wholes.reason
-        return found
+        if not gate.has_traits(node.part):
+            return found
+        verdicts = map(self._describer(node.part).traits_verdict, (one.object for one in found))
+        return [
+            replace(one, score=one.score * verdict.chance).given(
+                verdict, traits=log_chance(verdict.chance)
+            )
+            for one, verdict in zip(found, verdicts, strict=True)
+        ]
 
     def _ranked(self, node: Node, candidates: list[Candidate]) -> list[Candidate]:
         return rank(node, candidates, self.context.scene.view, self.weights)
 
     def _one(self, node: Node, ranked: list[Candidate], passing: list[Candidate]) -> _Outcome:
-        """The best. One that holds the mask keeps it until another is far better."""
-        lead = max((one.preference for one in passing or ranked), default=0)
-        close = [one for one in ranked if one.preference > lead - _CLOSE_CALL]
-        self.doubts += [id_ for one in close for id_ in sorted(one.in_doubt)]
-        if len(close) > 1 and len(close[0].verdicts) > 1 and close[0].features.get("lag", 0) <= 0:
+        """The ranker's best, if the gate passes any. A holder stays until another is far better."""
+        eligible = [one for one in ranked if one.is_possible]
+        close = [c for c in eligible if c.preference > eligible[0].preference - _CLOSE_CALL]
+        self.doubts += [id_ for one in close or ranked[:1] for id_ in sorted(one.in_doubt)]
+        if len(close) > 1:
             self.doubts += [one.object.id for one in close[:2]]
         if not passing:
             return _Outcome([], ranked, reasons.why_not(node, ranked))
         held = self.context.past.chosen.get(node, frozenset())
         margin = 0 if any(map(conditions.is_an_order, walk(node))) else _TAKEOVER
-        best = max(passing, key=lambda one: one.preference + margin * (one.object.id in held))
+
+        def standing(one: Candidate) -> float:
+            holding = (one.object.id in held) * margin * min(2 * one.score, 1)
+            return one.preference + (holding if one.passes else -_AGAINST_THE_GATE)
+
+        best = max(eligible, key=standing)
         return _Outcome([best], ranked, "", _rivals([best], [c for c in passing if c is not best]))
+
+
+def _shared(target: Node) -> Iterator[Node]:
+    """Those that several objects may fit, as a further condition or a count is laid on them."""
+    for node in walk(target):
+        if isinstance(node, Rank | Relate | Count) or (isinstance(node, Filter) and not node.soft):
+            yield from node.of.items if isinstance(node.of, Or) else [node.of]
+
+
+def _plural(target: Node) -> Iterator[Node]:
+    """Those of which no match may be passed over."""
+    for node in walk(target):
+        if isinstance(node, Count) and node.number != 1:
+            yield from walk(node)
 
 
 def _found(name: str, found: Found, whole_score: float = 1) -> list[Candidate]:
@@ -231,7 +254,7 @@ def _rivals(chosen: list[Candidate], others: list[Candidate]) -> list[RivalCandi
 def _each_once(candidates: Sequence[Candidate]) -> list[Candidate]:
     kept: list[Candidate] = []
     for one in candidates:
-        if all(one.object.box.iou(other.object.box) < _SAME_OBJECT_IOU for other in kept):
+        if all(one.object.box.iou(other.object.box) < conditions.SAME_OBJECT_IOU for other in kept):
             kept.append(one)
     return kept
 

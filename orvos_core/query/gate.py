@@ -18,15 +18,17 @@ class Stage(IntEnum):
 
 
 _DETECTORS = ("detected", "missed", "akin", "found", "found_lead", "found_rank", "found_within")
-_TRAITS = ("traits_gain", "traits_lag", "mentioned", "mentions", "traits_fit")
-_COLOUR = ("own_colour", "own_colour_lead", "own_colour_share")
+_CROP = ("matched", "matched_lead", "matched_first", "matched_well")
+_TRAITS = ("traits_gain", "traits_lag", "mentioned", "mentions", "traits_fit", "sex_lead")
+_COLOUR = ("own_colour", "own_colour_lead", "own_colour_share", "colour_lacking")
 _WORN = ("worn_colour", "worn_colour_lead", "worn_colour_share")
 FEATURES = {
-    "kind": ((*_DETECTORS, "blur"), ("matched", "matched_lead"), ("verified",)),
-    "purpose": ((*_DETECTORS, "blur"), ("matched", "matched_lead", "purpose_fit"), ("verified",)),
+    "kind": ((*_DETECTORS, "blur"), _CROP, ("verified",)),
+    "purpose": ((*_DETECTORS, "blur"), (*_CROP, "purpose_fit"), ("verified",)),
     "traits": (("traits_found",), (*_TRAITS, *_COLOUR, *_WORN), ("traits_verified",)),
 }
 """What each stage adds to those before it."""
+_MAX_SUPPORT = 4.0
 
 
 def features_of(gate: str, stage: Stage) -> list[str]:
@@ -36,6 +38,15 @@ def features_of(gate: str, stage: Stage) -> list[str]:
 def log_odds(gate: str, stage: Stage, feature: Callable[[str], float], weights: Weights) -> float:
     model = weights.linear[f"{gate}.{stage.name.lower()}"]
     return sum(weight * (1 if name == "bias" else feature(name)) for name, weight in model.items())
+
+
+def support(traits_odds: float) -> float:
+    return min(max(traits_odds, 0), _MAX_SUPPORT)
+
+
+def kind_given_traits(kind_odds: float, traits_odds: float, weights: Weights) -> float:
+    """A doubtful towel that is plainly a green towel is more likely a towel."""
+    return kind_odds + weights.linear["support"]["traits"] * support(traits_odds)
 
 
 def kind_gate(wanted: Describe) -> str | None:

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+Lowered = Annotated[Words, StringConstraints(to_lower=True)]
 
 
 class Order(str, Enum):
@@ -84,12 +85,12 @@ class Describe(Frozen):
     """Objects by what a picture shows of them. With no field set, any object."""
 
     op: Literal["describe"] = "describe"
-    noun: Words | None = Field(default=None, description='Singular, no article: "tissue box".')
-    looks: tuple[Words, ...] = Field(default=(), description='Adjectives: "dark blue", "wooden".')
-    details: tuple[Words, ...] = Field(
+    noun: Lowered | None = Field(default=None, description='Singular, no article: "tissue box".')
+    looks: tuple[Lowered, ...] = Field(default=(), description='Adjectives: "dark blue", "wooden".')
+    details: tuple[Lowered, ...] = Field(
         default=(), description='Phrases that follow the noun: "wearing a red hat", "on the desk".'
     )
-    purpose: Words | None = Field(
+    purpose: Lowered | None = Field(
         default=None, description='Knowledge that tells the kind: "to drink from", "that barks".'
     )
 
@@ -187,7 +188,7 @@ class Region(Frozen):
     """A surface and not an object: "floor", "table", "wall", "road"."""
 
     op: Literal["region"] = "region"
-    surface: Words
+    surface: Lowered
     free: bool = Field(default=False, description="Only where it is clear of objects.")
 
 
@@ -234,3 +235,15 @@ def walk(node: Node) -> Iterator[Node]:
     yield node
     for child in children(node):
         yield from walk(child)
+
+
+def subject_of(node: Node) -> Describe:
+    """What the node's conditions are laid on. Of several items, the first's."""
+    match node:
+        case Describe():
+            return node
+        case PartOf():
+            return node.part
+        case Region():
+            return Describe(noun=node.surface)
+    return subject_of(children(node)[0])

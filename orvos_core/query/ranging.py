@@ -22,5 +22,5 @@ def log_ranges(
 
 
 def _apparent(box: Box, view: Box) -> float:
-    """On a floor or a table, the nearer of two things stands lower in the picture, and is larger."""
+    """On a floor or a table, the nearer thing stands lower in the picture, and is larger."""
     return -box.y1 / view.height - _SIZE_CUE * math.sqrt(box.area / view.area)

@@ -32,7 +32,7 @@ def rank(
     for one in candidates:
         geometry = float(wanted_geometry @ box_features(one.object.box, view))
         features = {**one.features, "geometry": geometry}
-        preference = sum(mix[name] * value for name, value in features.items())
+        preference = sum(weight * features.get(name, 0) for name, weight in mix.items())
         ranked.append(replace(one, features=features, preference=preference))
     return sorted(ranked, key=lambda one: -one.preference)
 

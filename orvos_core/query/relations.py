@@ -14,7 +14,6 @@ _DEPTH_MARGIN = 0.015
 """In the log of the distance."""
 IN_DEPTH = {Relation.BEHIND: 1, Relation.IN_FRONT_OF: -1}
 BY_DISTANCE = {Relation.CLOSEST_TO: 1, Relation.FARTHEST_FROM: -1}
-PHRASES = {relation: relation.value.replace("_", " ") for relation in Relation}
 
 
 def gap(a: Box, b: Box) -> float:
@@ -27,9 +26,13 @@ def distance(a: Box, b: Box) -> float:
     return (gap(a, b) + math.dist(a.centre, b.centre)) / 2
 
 
-def closeness(a: Box, b: Box) -> float:
-    """0 for two boxes in one place, and falling with their distance in their own sizes."""
-    return -math.log1p(2 * distance(a, b) / (_size(a) + _size(b)))
+def closeness(relation: Relation, a: Box, b: Box) -> float:
+    """0 for two boxes in one place, and falling with their distance in the second's sizes.
+
+    What is behind something is also in line with it.
+    """
+    aside = 2 * abs(a.centre[0] - b.centre[0]) * (relation in IN_DEPTH)
+    return -math.log1p((distance(a, b) + aside) / _size(b))
 
 
 def holds(relation: Relation, box: Box, anchors: Sequence[Box], loosely: bool = False) -> bool:
@@ -42,6 +45,12 @@ def holds(relation: Relation, box: Box, anchors: Sequence[Box], loosely: bool = 
 
 def is_beyond(relation: Relation, log_range: float, anchors_log_range: float) -> bool:
     return IN_DEPTH[relation] * (log_range - anchors_log_range) > _DEPTH_MARGIN
+
+
+def hides_its_foot(a: Box, b: Box) -> bool:
+    """Whether one is small and over the other, so that where they stand tells nothing of depth."""
+    small, large = sorted([a, b], key=lambda box: box.area)
+    return small.share_inside(large) > 0.5 and small.area < large.area / 3
 
 
 def _size(box: Box) -> float:

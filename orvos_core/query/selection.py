@@ -20,6 +20,8 @@ class Verdict(NamedTuple):
     """From 0 to 1: how far it counts as passing where objects are compared or related."""
     failure: str = ""
     """Why it fails, where the cause is not the object itself."""
+    is_possible: bool = False
+    """Whether the evidence against it is weak enough for the ranker to overrule."""
 
     @classmethod
     def certain(cls, condition: str, passes: bool, failure: str = "") -> "Verdict":
@@ -43,6 +45,11 @@ class Candidate:
     @property
     def passes(self) -> bool:
         return all(verdict.passes for verdict in self.verdicts)
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether no condition rules it out, though some may be against it."""
+        return all(verdict.passes or verdict.is_possible for verdict in self.verdicts)
 
     @property
     def weight(self) -> float:

@@ -109,7 +109,7 @@ class SceneTracker:
         return self._scene(frame)
 
     def watch(self, scene: Scene, ids: Collection[int], embed: Embed) -> None:
-        """Of the scene's objects these are of interest, and will be known again after an absence."""
+        """These objects are of interest, and will be known again after an absence."""
         unseen = {track.now.id for track in self._tracks} - {one.id for one in scene.objects}
         self._wanted = {*ids, *unseen.intersection(self._wanted)}
         tracks = [t for t in self._tracks if t.now.id in ids and not t.now.misses]

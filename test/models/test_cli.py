@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -60,12 +61,28 @@ def test_segment_writes_masks_lines_and_an_overlay(orvos, tmp_path):
         (1, "the cat", "PRESENT"),
         (1, "the cup", "ABSENT"),
     ]
-    assert " ".join(lines[1]) == "frame stamp_s query present score state reason source instances"
+    keys = "frame stamp_s query reading present score state reason source instances rivals"
+    assert " ".join(lines[1]) == keys
+    assert (lines[0]["reading"], lines[0]["reason"]) == ("[cat]", "no cat in view")
     mask = np.asarray(PIL.Image.open(tmp_path / "o/masks/1/00000.png"))
     assert (mask.shape, set(np.unique(mask))) == ((240, 231), {0, 255})
     assert np.count_nonzero(mask) == lines[1]["instances"][0]["area"]
     assert len(list(open_footage(str(tmp_path / "o/overlay.mp4")).frames)) == 2
     assert_one_line(orvos("segment", "frames", "--query", "x", "--out", "o"), "already holds")
+
+
+def test_explain_lists_each_condition_and_draws_it(orvos, tmp_path):
+    asked = "explain", "frames/0.png", "--query"
+    done = orvos(*asked, "the green cup")
+    assert done.returncode == 0, done.stderr
+    reading, state, best, *_ = done.stdout.splitlines()
+    assert (reading, state) == ("Reading: [green cup]", "ABSENT: 1 cup, and it is not green")
+    assert re.match(r"#\d+ ruled out: cup [01]\.\d\d, green 0\.\d\d \(no\)", best)
+    with PIL.Image.open(tmp_path / "explain-1.png") as picture:
+        assert picture.height > picture.width
+    assert_one_line(orvos(*asked, "the cup", "--out", "frames/0.png"), "new .png")
+    assert_one_line(orvos(*asked, "the cup", "--depth", "frames/1.png"), "go together")
+    assert_one_line(orvos(*asked, "the cup that fell"), "fell")
 
 
 def test_eval_runs_a_clip_and_rescoring_agrees(orvos, data, tmp_path):

@@ -17,12 +17,10 @@ from orvos_core.geometry import Box, mask_iou
 from orvos_core.model.backbones import load_backbone
 from orvos_core.model.runtime import Runtime
 from orvos_core.model.sam2 import Sam2Base
-from orvos_core.reasoners.select.calibration import CASCADES
-from orvos_core.reasoners.select.clues import Clues
-from orvos_core.reasoners.select.language.nouns import Phrase
-from orvos_core.reasoners.select.naming import Name
-from orvos_core.reasoners.select.perception.eyes import Eyes
-from orvos_core.reasoners.select.reasoner import SelectReasoner
+from orvos_core.perception.models import PerceptionModels
+from orvos_core.query import gate
+from orvos_core.query.program import Describe, Program
+from orvos_core.reasoners.select.search import Search
 from orvos_core.tracking.sam2 import Sam2
 from test import teaching, tiny
 from test.photos import CUP, cups_on_gravel
@@ -107,17 +105,19 @@ def test_training_runs_and_resumes(bases, site, tmp_path, backbone):
         assert f"at step {step}" in done.stdout, done.stderr
 
 
-def clues_of_the_cup(device):
+def features_of_the_cup(device):
     runtime = Runtime.choose(device, "float32")
     sam = Sam2(Sam2Base(TrackerConfig().model, 512, runtime), TrackerConfig())
     config = SelectConfig(threshold=-10)
-    eyes, frame = Eyes.load(config, runtime, sam.outline), Camera().observe(CUP, 0)
-    reasoner = SelectReasoner(config, eyes)
-    assert reasoner.decide(frame, reasoner.start("the leftmost cup"), lambda: None).referents
-    phrase = Phrase.of("something red to drink from")
-    clues = Clues(eyes, frame, Box(40, 10, 200, 180), phrase, Name.of(phrase, eyes.judge))
-    return {clue: clues[clue] for stages in CASCADES.values() for clue in stages[-1].clues}
+    models, frame = PerceptionModels.load(config, runtime, sam), Camera().observe(CUP, 0)
+    wanted = Describe(looks=("red",), purpose="to drink from")
+    search = Search(Program(target=wanted), models, config)
+    assert search.select(frame, lambda: None).chosen
+    scene, inspector = search.look(frame, lambda: None)
+    cup = max(scene.objects, key=lambda one: one.box.iou(Box(40, 10, 200, 180)))
+    names = {name for kind in gate.FEATURES for name in gate.features_of(kind, gate.Stage.VLM)}
+    return {name: inspector.feature(name, wanted, cup) for name in names - {"traits_lag"}}
 
 
 def test_select_agrees_with_the_cpu():
-    assert clues_of_the_cup("cuda") == pytest.approx(clues_of_the_cup("cpu"), abs=0.1)
+    assert features_of_the_cup("cuda") == pytest.approx(features_of_the_cup("cpu"), abs=0.1)

@@ -93,24 +93,30 @@ def test_a_table_does_not_pass_for_what_is_on_it(segmenter):
     assert all(instance.box.width < 0.7 * result.shape[1] for instance in result.instances)
 
 
-def test_depth_is_unsupported_and_not_guessed(segmenter):
-    (result,) = run(segmenter, "the cup behind the cat", [WALL])
+def test_an_event_that_is_not_tracked_is_unsupported_and_not_guessed(segmenter):
+    (result,) = run(segmenter, "the cup that fell", [WALL])
     assert result.state is State.UNSUPPORTED
-    assert "behind" in result.reason
+    assert "fell" in result.reason
 
 
 @pytest.mark.parametrize(
-    "query", ['the "cup" <b>&amp;</b> <image>', "la tasse à café", "杯子 \\ {0} %s"]
+    ("query", "cause"),
+    [
+        ("la tasse à café", "English"),
+        ("杯子 \\ {0} %s", "English"),
+        ('{"op": "describe", ', "JSON"),
+    ],
 )
-def test_any_text_is_a_query(segmenter, query):
+def test_a_query_that_cannot_be_read_gets_no_mask(segmenter, query, cause):
     result = segmenter.stream(query).step(CUP, 0)
-    assert (result.query, result.state in (State.PRESENT, State.ABSENT)) == (query, True)
+    assert (result.query, result.state, result.mask.any()) == (query, State.UNSUPPORTED, False)
+    assert cause in result.reason
     assert draw(CUP, [result]).shape == CUP.shape
 
 
 def test_control_tokens_in_a_query_stay_text(segmenter):
-    judge = segmenter.parts.reasoner.eyes.judge
+    verifier = segmenter.parts.reasoner.models.verifier
     text = "<image><end_of_utterance><global-img>"
-    controls = judge.tokens(text, template=True)
+    controls = verifier.tokens(text, template=True)
     assert len(controls) == 3
-    assert not set(controls) & set(judge.tokens(text))
+    assert not set(controls) & set(verifier.tokens(text))

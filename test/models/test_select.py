@@ -50,6 +50,47 @@ def test_relations(segmenter):
     assert answers(segmenter, expected, [pasted(cups_on_gravel(0, 470), CAT, 175)]) == expected
 
 
+def test_negation_lists_and_counts(segmenter):
+    expected = {
+        "everything except the cups": [[1]],
+        "the cup that is not next to the cat": [[3]],
+        "the left cup and the cat": [[0, 1]],
+        "the two cups": [[0, 3]],
+        "the three cups": [[]],
+        "put the cat in the cup": [[1]],
+        '{"op": "rank", "by": "left", "place": 2, "of": {"op": "describe", "noun": "Cup"}}': [[3]],
+    }
+    assert answers(segmenter, expected, [pasted(cups_on_gravel(0, 470), CAT, 175)]) == expected
+
+
+def test_a_singular_query_gets_one_object_and_its_twin_is_a_tied_rival(segmenter):
+    result = segmenter.stream("the cup").step(cups_on_gravel(40, 440), 0)
+    ((instance,), (rival,)) = result.instances, result.rivals
+    assert (result.reading, rival.tied) == ("[cup]", True)
+    assert abs(instance.box.centre[0] - rival.box.centre[0]) == pytest.approx(400, abs=30)
+    assert instance.id != rival.id
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("the laptop", "no laptop in view"),
+        ("the green cup", "2 cups, neither is green"),
+        ("the cup next to the giraffe", "no giraffe in view"),
+    ],
+)
+def test_absent_names_the_condition_that_failed(segmenter, query, reason):
+    result = segmenter.stream(query).step(cups_on_gravel(40, 440), 0)
+    assert (result.state, result.reason) == (State.ABSENT, reason)
+
+
+def test_a_speck_of_a_large_frame_is_found_and_kept(segmenter, data):
+    rgb, stream = read_rgb(data / "cases/stills/ball14.jpg"), segmenter.stream("the yellow ball")
+    for step in range(2):
+        (ball,) = stream.step(np.roll(rgb, -4 * step, axis=1), step / 2).instances
+        assert ball.centroid == pytest.approx((1620 - 4 * step, 920), abs=3)
+
+
 def test_history(segmenter):
     # The first cup moves and stops; then the second moves.
     frames = [cups_on_gravel(*lefts) for lefts in [(10, 430), (26, 430), (26, 446), (26, 462)]]
@@ -82,13 +123,13 @@ def test_the_target_returns_after_100_frames_beside_a_look_alike(segmenter):
     assert {result.state for result in gap} == {State.ABSENT}
     (instance,) = stream.step(both, 30).instances
     assert instance.centroid[0] == pytest.approx(520, abs=40)
-    assert len(segmenter.stream("the cup").step(both, 0).instances) == 2
+    assert segmenter.stream("the cup").step(both, 0).is_tied
 
 
 def test_an_unchanged_object_is_judged_once(segmenter, monkeypatch):
-    matcher, looks = segmenter.parts.reasoner.eyes.matcher, []
-    look = matcher.look
-    monkeypatch.setattr(matcher, "look", lambda crop: looks.append(1) or look(crop))
+    encoder, looks = segmenter.parts.reasoner.models.encoder, []
+    look = encoder.look
+    monkeypatch.setattr(encoder, "look", lambda crop: looks.append(1) or look(crop))
     stream = segmenter.stream("the cup")
     assert stream.step(CUP, 0).present
     first = len(looks)
@@ -108,10 +149,10 @@ def test_a_known_scene_runs_no_image_through_a_network_even_for_a_new_query(segm
         assert referent.box == first.referents[0].box
 
 
-def test_the_judge_answers_the_same_whatever_it_was_asked_before(segmenter):
-    judge = segmenter.parts.reasoner.eyes.judge
-    seen = judge.look(CUP)
-    cup, cat, again = (judge.evidence(seen, text) for text in ("a cup", "a cat", "a cup"))
+def test_the_vlm_answers_the_same_whatever_it_was_asked_before(segmenter):
+    verifier = segmenter.parts.reasoner.models.verifier
+    seen = verifier.look(CUP)
+    cup, cat, again = (verifier.evidence(seen, text) for text in ("a cup", "a cat", "a cup"))
     assert cat < 0 < cup == again
 
 
@@ -144,7 +185,7 @@ def test_a_doubtful_match_is_kept_when_the_arm_comes_near(segmenter, data):
     ] * 3
 
 
-def test_nearest_and_farthest_use_depth_and_are_refused_without_it(segmenter):
+def test_nearest_and_farthest_use_depth_and_say_when_there_is_none(segmenter):
     rgb, streams = (
         cups_on_gravel(40, 440),
         map(segmenter.stream, ["the nearest cup", "the farthest cup"]),
@@ -155,10 +196,11 @@ def test_nearest_and_farthest_use_depth_and_are_refused_without_it(segmenter):
     frame = camera.observe(rgb, 0, Depth(metres, Intrinsics(500, 500, 320, 160)))
     nearest, farthest = streams = list(streams)
     assert [s.process(frame).instances[0].position[2] for s in streams] == [1, 2]
-    assert "need depth" in nearest.process(camera.observe(rgb, 1)).reason
+    assert nearest.process(frame).reading.endswith("from depth")
+    assert nearest.process(camera.observe(rgb, 1)).reading.endswith("from image cues")
     metres[:, :320] = 0
     frame = camera.observe(rgb, 2, Depth(metres, Intrinsics(500, 500, 320, 160)))
-    assert "has no depth" in farthest.process(frame).reason
+    assert farthest.process(frame).reading.endswith("from image cues")
 
 
 def test_a_real_bowl_is_placed_on_its_table_with_a_bowls_size(segmenter, data):

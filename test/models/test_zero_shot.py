@@ -8,7 +8,7 @@ from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, bounds
 from orvos_core.model.hub import locate
 from orvos_core.model.runtime import Runtime
-from orvos_core.reasoners.select.perception.zero_shot import ZeroShotDetector
+from orvos_core.perception.zero_shot import ZeroShotDetector
 from test.photos import CAT, CUP
 
 PORTRAIT = np.vstack([CUP, CAT])

@@ -104,6 +104,15 @@ def singular(noun: str) -> str:
     return noun
 
 
+def plural(noun: str) -> str:
+    *first, last = noun.split()
+    with _LOADING:
+        import lemminflect
+
+        forms = ["people"] if last == "person" else lemminflect.getInflection(last, "NNS")
+    return " ".join([*first, forms[0] if forms else last])
+
+
 def gerund(verb: str) -> str:
     """ "carrying" for "carry"."""
     forms = (verb[:-1] + "ing", verb + verb[-1] + "ing", verb + "ing", verb[:-2] + "ying")

@@ -11,6 +11,7 @@ from torch import Tensor
 from orvos_core.geometry import Floats
 from orvos_core.perception.colours import (
     COLOURS,
+    HUES,
     OWN_COLOUR_TEXTS,
     WORN_COLOUR_TEXTS,
     colour_shares,
@@ -18,7 +19,7 @@ from orvos_core.perception.colours import (
 from orvos_core.perception.crops import View
 from orvos_core.perception.detections import NOTHING, ClassScores
 from orvos_core.perception.observation import Observation
-from orvos_core.perception.vocabulary import NOUN_TEXTS, NOUNS
+from orvos_core.perception.vocabulary import NOUN_TEXTS, NOUNS, SEX_TEXTS
 from orvos_core.reasoners.select.wording import Wording
 from orvos_core.scene.objects import TrackedObject
 
@@ -26,6 +27,8 @@ T = TypeVar("T")
 _MAX_LEAD = 6.0
 _SHARP_SIDE_PX = 128
 _LIKELY_RIVALS = 5
+_GOOD_MATCH = -4.0
+_TRACE_SHARE = 0.02
 _ALIKE = [{"white", "grey"}, {"black", "grey"}]
 """Light and shade turn one into the other."""
 
@@ -88,6 +91,14 @@ class Features:
         likely = np.argsort(self._classes.logits + self.wording.rivals)[-_LIKELY_RIVALS:]
         return _lead(self.matched(), self._similarities(View.ALONE, *NOUN_TEXTS)[likely].max())
 
+    def matched_first(self) -> float:
+        """Its lead over every other everyday noun. It tells most where detectors are at a loss."""
+        rivals = self._similarities(View.ALONE, *NOUN_TEXTS) + self.wording.rivals
+        return max(_lead(self.matched(), rivals.max()), 0)
+
+    def matched_well(self) -> float:
+        return max(self.matched() - _GOOD_MATCH, 0)
+
     def purpose_fit(self) -> float:
         return float(self._similarities(View.ALONE, self.wording.kind)[0])
 
@@ -117,6 +128,12 @@ class Features:
     def traits_verified(self) -> float:
         return self._ask(self.wording.whole)
 
+    def sex_lead(self) -> float:
+        if (sex := self.wording.sex) is None:
+            return 0
+        fits = self._similarities(View.ALONE, *SEX_TEXTS)
+        return min(_lead(fits[sex], fits[1 - sex]), 1)
+
     def mentions(self) -> float:
         return float(bool(self.wording.mentioned))
 
@@ -144,6 +161,12 @@ class Features:
     def worn_colour_share(self) -> float:
         return self._colour_share(self.wording.worn_colours)
 
+    def colour_lacking(self) -> float:
+        """Up to 1, where it has next to no pixel of a hue that is named."""
+        named = [*self.wording.own_colours, *self.wording.worn_colours]
+        hues = [colour for colour in named if COLOURS[colour] in HUES]
+        return max(1 - float(self._shares[hues].min()) / _TRACE_SHARE, 0) if hues else 0
+
     def _embedding(self, view: View) -> Tensor:
         return self._remembered(view, lambda: self.seen.embedding(self.one.box, view))
 
@@ -166,22 +189,28 @@ class Features:
         return self._remembered(text, lambda: self.seen.verify(self.one.box, text))
 
     def _colour_lead(self, named: list[int], texts: tuple[str, ...]) -> float:
-        """SigLIP's, of the least fitting colour named, over any that is not."""
+        """SigLIP's, of the least fitting colour named, over any that rules it out.
+
+        Blue does not rule out green where the pixels are teal, which is both.
+        """
         if not named:
             return 0
-        fits = self._similarities(View.ALONE, *texts)
+        fits, shares = self._similarities(View.ALONE, *texts), self._shares
         others = [
             fit
             for i, fit in enumerate(fits)
-            if i not in named and not any({COLOURS[i], COLOURS[n]} in _ALIKE for n in named)
+            if i not in named
+            and not any({COLOURS[i], COLOURS[n]} in _ALIKE for n in named)
+            and not any(shares[n] > 0.4 and shares[n] + shares[i] > 1.1 for n in named)
         ]
         return _lead(fits[named].min(), max(others, default=NOTHING))
 
     def _colour_share(self, named: list[int]) -> float:
-        if not named:
-            return 0
-        shares = self._remembered(colour_shares, lambda: self.seen.colours(self.one.box))
-        return math.log(shares[named].min() + 0.02)
+        return math.log(self._shares[named].min() + 0.02) if named else 0
+
+    @property
+    def _shares(self) -> Floats:
+        return self._remembered(colour_shares, lambda: self.seen.colours(self.one.box))
 
 
 def kind_logits(seen: Observation, wording: Wording) -> Floats:

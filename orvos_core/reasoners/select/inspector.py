@@ -45,7 +45,7 @@ class NetworkInspector:
 
     def feature(self, name: str, wanted: Describe, one: TrackedObject) -> float:
         features = Features(self.seen, self.glossary.wording(wanted), one, self.interrupt)
-        return self.seen.memo((name, wanted, one), getattr(features, name))
+        return float(self.seen.memo((name, wanted, one), getattr(features, name)))
 
     def has_feature(self, name: str, wanted: Describe, one: TrackedObject) -> bool:
         wording = self.glossary.wording(wanted)
@@ -74,7 +74,7 @@ class NetworkInspector:
 
     def parts(self, wanted: PartOf, whole: TrackedObject) -> Found:
         self.interrupt()
-        name = " ".join([*wanted.part.looks, wanted.part.noun or "", *wanted.part.details])
+        name = wanted.part.noun or ""
         return self._found((wanted, whole.id), self.seen.parts(whole.box, whole.label, name), whole)
 
     def region(self, wanted: Region) -> Found:

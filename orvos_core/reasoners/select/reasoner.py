@@ -1,4 +1,4 @@
-"""The `select` reasoner: keeps a scene of the objects in view, and runs the query's program on it."""
+"""The `select` reasoner: runs the query's program on a scene of the objects in view."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

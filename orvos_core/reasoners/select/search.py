@@ -6,7 +6,7 @@ from functools import partial
 
 from orvos_core.camera import Frame
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, bounds
+from orvos_core.geometry import Box
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
 from orvos_core.perception.tiles import TileScan
@@ -53,16 +53,23 @@ class Search:
     def select(self, frame: Frame, interrupt: Callable[[], object]) -> Selection:
         scene, inspector = self.look(frame, interrupt)
         selection = evaluate(self.program, scene, inspector, self._config, self._memory)
-        view, is_kind_seen = bounds(frame.rgb), bool(selection.memory.of_interest)
-        if self._described and not is_kind_seen and (tiles := self._scan.next(view)):
+        if tiles := self._closer_looks(selection, inspector.seen):
             seen = inspector.seen.with_tiles(tiles)
             inspector = NetworkInspector(frame, seen, self._glossary, interrupt)
             scene = self._tracker.extend(frame, self._proposals(seen, interrupt))
             selection = evaluate(self.program, scene, inspector, self._config, self._memory)
         self._memory = selection.memory
         self._tracker.watch(scene, selection.memory.of_interest, inspector.embedding)
-        self._scan.hold(view, [one.object.box for one in selection.chosen])
+        self._scan.hold(scene.view, [one.object.box for one in selection.chosen])
         return selection
+
+    def _closer_looks(self, selection: Selection, seen: Observation) -> list[Box]:
+        """Where to look for a description that nothing fits."""
+        met = {wanted for (wanted, _), belief in selection.memory.beliefs.items() if belief.matches}
+        unmet = [wanted for wanted in self._described if wanted not in met]
+        if selection.chosen or not unmet:
+            return []
+        return self._scan.next(seen.picture.rgb, self._glossary.wording(unmet[0]).own_colours)
 
     def _proposals(self, seen: Observation, interrupt: Callable[[], object]) -> dict[Box, str]:
         """With their labels. Beside what any query would see are the best boxes for its names."""

@@ -12,6 +12,7 @@ from orvos_core.perception.vocabulary import (
     NOUN_TEXTS,
     NOUNS,
     PEOPLE,
+    SEXES,
     head_of,
     indefinite,
     meanings,
@@ -41,6 +42,7 @@ class Wording:
     """The log weight with which each rules it out. "Bag" does not rule out "handbag"."""
     akin: Floats
     """How near each is in meaning, up to 1, where the kind is none of them."""
+    sex: int | None
     own_colours: list[int]
     worn_colours: list[int]
     """Of its details: "in a red jacket"."""
@@ -80,6 +82,7 @@ class Wording:
                 ]
             ),
             akin,
+            SEXES.get(head),
             _colours([] if is_person else looks),
             _colours(details + looks * is_person),
             [

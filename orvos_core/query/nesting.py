@@ -1,0 +1,52 @@
+"""Detectors give one object several boxes: a part, the whole, a group. This keeps one."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+
+from orvos_core.geometry import Box
+from orvos_core.scene.objects import TrackedObject
+
+SURE_DETECTION = 0.9
+_CLEAR_ODDS = 3.0
+_CONFIDENCE_LEAD = 1.5
+_HOLDER_LEAD = 1.0
+_TWO_OBJECTS_IOU = 0.6
+_MEMBER_LAG = 2.0
+
+
+def distinct(
+    odds: Mapping[TrackedObject, float],
+    confidence: Callable[[TrackedObject], float],
+    sure: Collection[TrackedObject],
+    held: Collection[TrackedObject],
+) -> list[TrackedObject]:
+    """The cat and not its sofa, the whole cat and not its head, the blocks and not their row.
+
+    Two that are `sure` stay two, as a child in front of its mother does.
+    """
+
+    def strength(one: TrackedObject) -> tuple[bool, float]:
+        lead = _HOLDER_LEAD * (one in held) + _CONFIDENCE_LEAD * confidence(one)
+        return not one.misses, min(odds[one], _CLEAR_ODDS) + math.log(one.box.area) / 3 + lead
+
+    def is_same(a: TrackedObject, b: TrackedObject) -> bool:
+        are_sure = all(one in sure and not one.misses for one in (a, b))
+        return a.nests(b) and not (are_sure and a.box.iou(b.box) < _TWO_OBJECTS_IOU)
+
+    kept: list[TrackedObject] = []
+    for one in sorted(odds, key=strength, reverse=True):
+        is_one = one in held or confidence(one) >= SURE_DETECTION
+        if (is_one or not _is_group(one, odds)) and not any(is_same(one, k) for k in kept):
+            kept.append(one)
+    return kept
+
+
+def _is_group(one: TrackedObject, odds: Mapping[TrackedObject, float]) -> bool:
+    """Whether it is mostly filled by separate boxes that fit nearly as well."""
+    members: list[Box] = []
+    fitting = [other for other in odds if odds[other] > max(odds[one] - _MEMBER_LAG, 0)]
+    for box in (other.box for other in sorted(fitting, key=lambda other: -odds[other])):
+        is_inside = box.share_inside(one.box) > 0.8 and box.area < 0.6 * one.box.area
+        if is_inside and all(box.intersect(m).area < min(box.area, m.area) / 3 for m in members):
+            members.append(box)
+    return len(members) > 1 and sum(box.area for box in members) > one.box.area / 2

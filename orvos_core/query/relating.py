@@ -1,0 +1,129 @@
+"""Tests a `Relate`: each candidate against every candidate for its other objects."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from orvos_core.perception.vocabulary import head_of, meanings
+from orvos_core.query import gate, ordering, relations
+from orvos_core.query.conditions import COUNTS, FAILED, SAME_OBJECT_IOU, Context, first_half, placed
+from orvos_core.query.program import Relate, Relation, subject_of
+from orvos_core.query.ranker import log_chance
+from orvos_core.query.reading import read_out
+from orvos_core.query.selection import Candidate, Verdict
+from orvos_core.scene.objects import TrackedObject
+
+_ANCHOR_WEIGHT = 0.1
+"""A sentence takes its other object for granted, so the best candidate needs little evidence."""
+_MAX_ANCHORS = 24
+_LOOSELY = 0.6
+_EXACT = {Relation.IN, Relation.CONTAINING, Relation.LEFT_OF, Relation.RIGHT_OF}
+
+
+class Anchors(NamedTuple):
+    ranked: list[Candidate]
+    why_not: str
+
+    @property
+    def weights(self) -> dict[Candidate, float]:
+        """Those that count, each against the best."""
+        best = max((one.weight for one in self.ranked), default=0)
+        counting = [one for one in self.ranked if one.weight > best * _ANCHOR_WEIGHT]
+        return {c: c.weight / best for c in counting[:_MAX_ANCHORS] if best >= _ANCHOR_WEIGHT}
+
+
+def related(
+    node: Relate,
+    candidates: list[Candidate],
+    anchors: list[Anchors],
+    number: int | None,
+    context: Context,
+) -> list[Candidate]:
+    groups = [anchor.weights for anchor in anchors]
+    name = f"{node.relation.value.replace('_', ' ')} {' and '.join(map(read_out, node.anchors))}"
+    if not all(groups):
+        failure = "; ".join(anchor.why_not for anchor in anchors if not anchor.weights)
+        doubts = frozenset().union(*(c.in_doubt for a in anchors for c in a.ranked[:1]))
+        verdict = Verdict.certain(name, False, failure)
+        return [replace(one, in_doubt=doubts).given(verdict) for one in candidates]
+    if node.relation in relations.BY_DISTANCE:
+        return _by_distance(node, name, candidates, groups[0], number, context)
+    ranges: dict[TrackedObject, float] = {}
+    if node.relation in relations.IN_DEPTH:
+        counting = [one for one in candidates if one.weight > COUNTS]
+        ranges = context.log_ranges([one.object for one in (*counting, *groups[0])])
+
+    # With no noun of its own, the subject is known by its other object alone, and is not one.
+    is_unnamed = not gate.kind_gate(subject_of(node))
+    if is_unnamed and subject_of(node.anchors[0]).noun:
+        groups = [{c: w * min(2 * c.score, 1) ** 4 for c, w in group.items()} for group in groups]
+        named = [c.object for group in groups for c in group if group[c] > 0.5]
+        candidates = [one for one in candidates if one.object not in named]
+
+    def tested(one: Candidate) -> Candidate:
+        options = [
+            (
+                _chance(node, one.object, [other.object for other in others], ranges, context)
+                * math.prod(map(dict.__getitem__, groups, others)),
+                relations.closeness(node.relation, one.object.box, others[0].object.box),
+                others,
+            )
+            for others in itertools.product(*groups)
+        ]
+        chance, closeness, others = max(
+            options, key=lambda o: (o[0] > 0.5, log_chance(o[0]) + o[1])
+        )
+        doubts = frozenset().union(*(other.in_doubt for other in others if chance))
+        verdict = Verdict(name, chance, chance > 0.5, chance)
+        return replace(one, in_doubt=one.in_doubt | doubts).given(
+            verdict, condition=log_chance(max(chance, FAILED)), closeness=closeness
+        )
+
+    return list(map(tested, candidates))
+
+
+def _chance(
+    node: Relate,
+    one: TrackedObject,
+    others: Sequence[TrackedObject],
+    ranges: Mapping[TrackedObject, float],
+    context: Context,
+) -> float:
+    relation, box, boxes = node.relation, one.box, [other.box for other in others]
+    if any(a.iou(b) >= SAME_OBJECT_IOU for a, b in itertools.combinations([box, *boxes], 2)):
+        # Sauce has the box of the bowl that it fills. No everyday object does.
+        noun = subject_of(node).noun
+        return float(relation is Relation.IN and bool(noun and not meanings(head_of(noun))))
+    has_held = one.id in context.past.passed.get(node, ())
+    chance = float(relations.holds(relation, box, boxes, has_held))
+    if not chance and relation not in _EXACT:
+        chance = _LOOSELY * relations.holds(relation, box, boxes, loosely=True)
+    if relation not in relations.IN_DEPTH or one not in ranges:
+        return chance * (relation not in relations.IN_DEPTH)
+    if relations.is_beyond(relation, ranges[one], ranges[others[0]]):
+        return chance
+    has_depth = context.inspector.distance_m(one) and context.inspector.distance_m(others[0])
+    return chance * _LOOSELY * (not has_depth and relations.hides_its_foot(box, boxes[0]))
+
+
+def _by_distance(
+    node: Relate,
+    name: str,
+    candidates: list[Candidate],
+    anchors: dict[Candidate, float],
+    number: int | None,
+    context: Context,
+) -> list[Candidate]:
+    weights = {one.object: one.weight for one in candidates if one.weight > COUNTS}
+    boxes = [anchor.object.box for anchor, weight in anchors.items() if weight > 0.5]
+    scale = relations.BY_DISTANCE[node.relation] / ordering.place_step(context.scene.view)
+    keys = {
+        one: scale * min(relations.distance(one.box, box) for box in others)
+        for one in weights
+        if (others := [box for box in boxes if box.iou(one.box) < SAME_OBJECT_IOU])
+    }
+    if number is None:
+        return first_half(name, candidates, keys, weights, None)
+    return placed(node, name, candidates, keys, weights, range(number), False, context)

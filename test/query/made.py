@@ -1,0 +1,101 @@
+"""Scenes whose truth is known, and an inspector that tells it as the networks would."""
+
+from dataclasses import dataclass, field
+
+from orvos_core.config.select import SelectConfig
+from orvos_core.geometry import Box
+from orvos_core.perception.vocabulary import head_of, meanings
+from orvos_core.query.evaluation import evaluate
+from orvos_core.query.parsing import parse
+from orvos_core.scene.history import MotionHistory
+from orvos_core.scene.objects import Scene, TrackedObject
+
+VIEW = Box(0, 0, 640, 480)
+KIND = {
+    # Each feature's value for another kind of thing, and for the kind.
+    "detected": (0, 1),
+    "missed": (1, 0),
+    "found": (-8, -0.5),
+    "found_lead": (-5, 2),
+    "found_rank": (-6, 0),
+    "matched": (-12, -3),
+    "matched_lead": (-5, 3),
+    "verified": (-3, 3),
+}
+TRAITS = {
+    "traits_found": (-3, 1),
+    "traits_gain": (-6, 3),
+    "traits_fit": (-12, -2),
+    "traits_similarity": (-12, -2),
+    "traits_verified": (-3, 3),
+}
+
+
+@dataclass
+class Thing:
+    noun: str
+    box: tuple
+    traits: str = ""
+    text: str = ""
+    metres: float | None = None
+    sureness: float = 1
+    """From 0 to 1: how plainly the detectors and the crop show its kind."""
+    history: MotionHistory = field(default_factory=lambda: MotionHistory(0))
+
+
+class MadeInspector:
+    def __init__(self, things):
+        self.things, self.crops, self.verified = things, set(), set()
+
+    def feature(self, name, wanted, one):
+        thing = self.things[one.id]
+        if name in ("verified", "traits_verified"):
+            self.verified.add(one.id)
+        if name in ("matched", "traits_similarity"):
+            self.crops.add(one.id)
+        if name in KIND:
+            low, high = KIND[name]
+            fits = not wanted.noun or thing.noun in meanings(head_of(wanted.noun))
+            return low + (high - low) * fits * (1 if name == "verified" else thing.sureness)
+        if name in TRAITS:
+            words = [phrase.split()[-1] for phrase in (*wanted.looks, *wanted.details)]
+            return TRAITS[name][set(words) <= set(thing.traits.split())]
+        return {"objectness": 4, "confidence": 1}.get(name, 0)
+
+    def has_feature(self, name, wanted, one):
+        return name == "crop" and one.id in self.crops
+
+    def distance_m(self, one):
+        return self.things[one.id].metres
+
+    def text_match(self, text, one):
+        return float(text == self.things[one.id].text)
+
+
+class Table:
+    """Things by name. `ask` remembers its last selection, as a stream does."""
+
+    def __init__(self, config=None, **things):
+        self.things, self.gone, self.config = things, {}, config or SelectConfig()
+        self.inspector, self.time_s, self._memories = MadeInspector({}), 0, {}
+        self._ids = {}
+
+    def ask(self, query):
+        self.time_s += 0.25
+        scene = Scene(VIEW, self.time_s, self._objects(self.things), self._objects(self.gone))
+        past = self._memories.get(query)
+        self.last = evaluate(parse(query), scene, self.inspector, self.config, past)
+        self._memories[query] = self.last.memory
+        return self.names(self.last.chosen)
+
+    def names(self, candidates):
+        ids = {one.object.id for one in candidates}
+        return " ".join(name for name, id_ in self._ids.items() if id_ in ids)
+
+    def _objects(self, things):
+        objects = []
+        for name, thing in things.items():
+            id_, box = self._ids.setdefault(name, len(self._ids) + 1), Box(*thing.box)
+            self.inspector.things[id_] = thing
+            objects.append(TrackedObject(id_, box, box, thing.history, thing.noun))
+        return tuple(objects)
