@@ -52,7 +52,7 @@ def answers(reasoner, rgb, names):
 
     camera, state = Camera(), reasoner.start(f"the {names[0]}")
     return {
-        "judge pass": timed(reasoner.models.verifier.encode, rgb),
+        "vlm pass": timed(reasoner.models.verifier.encode, rgb),
         "first": answer(camera, state),
         "again": answer(camera, state),
         "same kind": answer(camera, reasoner.start(f"the largest {names[0]}")),
@@ -75,7 +75,7 @@ def main(data: Path) -> None:
     segmenter = Segmenter.load("cpu")
     rows = [answers(segmenter.parts.reasoner, *photo) for photo in crowded_photos(data / "coco")]
     print({case: round(median(row[case] for row in rows), 3) for case in rows[0]})
-    passes = [row["first"] / median(r["judge pass"] for r in rows) for row in rows]
+    passes = [row["first"] / median(r["vlm pass"] for r in rows) for row in rows]
 
     footage = open_footage(str(data / "clips/bottle-detection.mp4"), 10)
     frames = list(itertools.islice(footage.frames, 40))
@@ -83,8 +83,8 @@ def main(data: Path) -> None:
     alone = [play(segmenter, frames, [query])[0] for query in FOUR]
     figures = {
         "photos": len(rows),
-        "first_answer_in_judge_passes": median(passes),
-        "slowest_first_answer_in_judge_passes": max(passes),
+        "first_answer_in_vlm_passes": median(passes),
+        "slowest_first_answer_in_vlm_passes": max(passes),
         "known_scene_speedup": median(row["first"] / row["again"] for row in rows),
         "same_kind_speedup": median(row["first"] / row["same kind"] for row in rows),
         "other_kind_speedup": median(r["other kind, new scene"] / r["other kind"] for r in rows),

@@ -62,7 +62,10 @@ def command(
 def _depth(path: Path | None, intrinsics: str) -> Depth | None:
     if bool(path) != bool(intrinsics):
         raise OrvosError("--depth and --intrinsics go together")
+    if path is None:
+        return None
     try:
-        return path and read_depth(path, Intrinsics(*map(float, comma_separated(intrinsics))))
+        lens = Intrinsics(*map(float, comma_separated(intrinsics)))
     except (TypeError, ValueError):
         raise OrvosError(f"--intrinsics must be FX,FY,CX,CY, not {intrinsics!r}") from None
+    return read_depth(path, lens)

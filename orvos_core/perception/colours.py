@@ -6,13 +6,13 @@ import numpy as np
 from orvos_core.geometry import Floats, Image
 from orvos_core.perception.vocabulary import indefinite
 
-# The degrees of hue that surely have each name. Past these it fades, so teal is green and blue.
+# The degrees of hue that surely have each name. Past these it fades. Teal is green and blue.
 HUES = {
     "red": (-15, 10),
     "orange": (15, 35),
     "yellow": (42, 65),
-    "green": (75, 175),
-    "blue": (185, 245),
+    "green": (75, 180),
+    "blue": (180, 245),
     "purple": (260, 310),
     "pink": (305, 365),
     "brown": (10, 45),

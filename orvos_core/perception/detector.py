@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
@@ -12,8 +13,11 @@ from orvos_core.model.cache import Outputs
 from orvos_core.model.graphs import compile_graph
 from orvos_core.model.hub import load_network, pretrained
 from orvos_core.model.runtime import Runtime
+from orvos_core.perception.vocabulary import NOUNS
 
 _MAX_ASPECT = 2.0
+_UNTRAINED = {"hat", "shoe", "plate", "mirror", "window", "door"}
+"""Everyday nouns for which COCO has an id, and no boxes."""
 
 # The published weights name a timm ResNet. timm needs torchvision, which pins one exact torch
 # and so would replace a robot's own build. transformers has the same ResNet under other names.
@@ -45,6 +49,8 @@ class Detector:
         self._graph = compile_graph(Detr(self._network.model), folder, runtime, sized=False)
         names = {i: n for i, n in self._network.config.id2label.items() if n != "N/A"}
         self._columns, self.labels = list(names), list(names.values())
+        self.knows = np.isin(NOUNS, list(set(self.labels) - _UNTRAINED))
+        """Which of the everyday nouns it would detect."""
         self._side_px = config.detector_side_px
         self._runtime = runtime
 

@@ -39,7 +39,7 @@ def spots(rgb: Image, colours: Sequence[int]) -> list[Box]:
     """Windows round the small patches that stand out most, of these colours if any."""
     scale = _SPOT_MAP_PX / max(rgb.shape[:2])
     small = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32) * np.float32([0.4, 1, 1])
+    lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab) * np.array([0.4, 1, 1], np.float32)
     centre, ground = (cv2.GaussianBlur(lab, (0, 0), sigma) for sigma in _SPOT_SIGMAS_PX)
     contrast, peaks = np.linalg.norm(centre - ground, axis=2), []
     for _ in range(_PEAKS):

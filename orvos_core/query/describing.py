@@ -77,14 +77,13 @@ class Describer:
         odds = {o: self._glance(o) for o in self.scene.objects if not o.misses}
         order = sorted((o for o in odds if odds[o] > _HOPELESS), key=lambda o: -odds[o])
         most = self.config.max_candidates
-        likely = [
-            one
-            for place, one in enumerate(order)
-            if odds[one] > _PLAUSIBLE or place < most or self._is_held(one)
-        ]
-        if max(odds.values(), default=0) < 0:  # The detectors may be at a loss, and not the crop.
-            rest = [one for one in odds if one not in likely]
-            likely += sorted(rest, key=lambda o: -self._feature(o, "objectness"))[: most // 2 + 1]
+        likely = [one for one in order if odds[one] > _PLAUSIBLE or self._is_held(one)]
+        if not any(map(self._is_held, likely)):
+            likely += order[len(likely) : most]
+            if max(odds.values(), default=0) < 0:  # The detectors may be at a loss.
+                rest = [one for one in odds if one not in likely]
+                rest.sort(key=lambda one: -self._feature(one, "objectness"))
+                likely += rest[: most // 2 + 1]
         if not gate.has_traits(self.wanted):
             likely = [one for one in likely if odds[one] < _SURE and gate.kind_gate(self.wanted)]
         known = [one for one in likely if self.inspector.has_feature("crop", self.wanted, one)]
@@ -171,6 +170,7 @@ class Describer:
         if belief.traits is not None:
             odds[kind_name] = gate.kind_given_traits(belief.kind, belief.traits, self.weights)
         verdicts = [_verdict(name, x, bar) for name, x in odds.items()]
+        verdicts[0] = verdicts[0]._replace(is_possible=False)
         if gate.has_traits(self.wanted) and belief.traits is None:
             verdicts[1] = Verdict(traits_name, 0.5, False, 0.5, "not yet looked at")
         features = {

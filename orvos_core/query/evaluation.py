@@ -32,7 +32,6 @@ from orvos_core.scene.objects import Scene, TrackedObject
 
 _CLOSE_CALL = 1.5
 _TAKEOVER = 2.0
-_AGAINST_THE_GATE = 1.0
 _RIVAL = 3.0
 _TIE = 1.0
 _MAX_RIVALS = 5
@@ -104,7 +103,9 @@ class _Run:
             chosen = passing[:number] if len(passing) >= (number or 1) else []
             reason = "" if chosen else reasons.why_not(inner, ranked, number)
             outcome = _Outcome(chosen, ranked, reason, _rivals(chosen, passing[len(chosen) :]))
-        self.context.memory.chosen[node] = frozenset(one.object.id for one in outcome.chosen)
+        ids, past = frozenset(one.object.id for one in outcome.chosen), self.context.past
+        # What has left the view is still preferred when it returns, if no other was chosen since.
+        self.context.memory.chosen[node] = ids or past.chosen.get(node, ids)
         return outcome
 
     def candidates(
@@ -210,8 +211,8 @@ class _Run:
         margin = 0 if any(map(conditions.is_an_order, walk(node))) else _TAKEOVER
 
         def standing(one: Candidate) -> float:
-            holding = (one.object.id in held) * margin * min(2 * one.score, 1)
-            return one.preference + (holding if one.passes else -_AGAINST_THE_GATE)
+            holds = one.object.id in held and one.passes
+            return one.preference + holds * margin * min(2 * one.score, 1)
 
         best = max(eligible, key=standing)
         return _Outcome([best], ranked, "", _rivals([best], [c for c in passing if c is not best]))

@@ -12,6 +12,7 @@ _CONFIDENCE_LEAD = 1.5
 _HOLDER_LEAD = 1.0
 _TWO_OBJECTS_IOU = 0.6
 _MEMBER_LAG = 2.0
+_MAX_DOUBTFUL_RATIO = 3
 
 
 def distinct(
@@ -29,14 +30,17 @@ def distinct(
         lead = _HOLDER_LEAD * (one in held) + _CONFIDENCE_LEAD * confidence(one)
         return not one.misses, min(odds[one], _CLEAR_ODDS) + math.log(one.box.area) / 3 + lead
 
-    def is_same(a: TrackedObject, b: TrackedObject) -> bool:
+    def covers(a: TrackedObject, b: TrackedObject) -> bool:
+        """A table that hardly passes for a block is not the whole of which a block is a part."""
+        is_doubtful = odds[a] < 0 and a.box.area > _MAX_DOUBTFUL_RATIO * b.box.area
         are_sure = all(one in sure and not one.misses for one in (a, b))
-        return a.nests(b) and not (are_sure and a.box.iou(b.box) < _TWO_OBJECTS_IOU)
+        are_two = is_doubtful or (are_sure and a.box.iou(b.box) < _TWO_OBJECTS_IOU)
+        return a.nests(b) and not are_two
 
     kept: list[TrackedObject] = []
     for one in sorted(odds, key=strength, reverse=True):
         is_one = one in held or confidence(one) >= SURE_DETECTION
-        if (is_one or not _is_group(one, odds)) and not any(is_same(one, k) for k in kept):
+        if (is_one or not _is_group(one, odds)) and not any(covers(k, one) for k in kept):
             kept.append(one)
     return kept
 

@@ -104,7 +104,7 @@ def test_an_event_that_is_not_tracked_is_unsupported_and_not_guessed(segmenter):
     [
         ("la tasse à café", "English"),
         ("杯子 \\ {0} %s", "English"),
-        ('{"op": "describe", ', "JSON"),
+        ('{"op": "describe",', "JSON"),
     ],
 )
 def test_a_query_that_cannot_be_read_gets_no_mask(segmenter, query, cause):

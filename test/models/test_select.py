@@ -52,7 +52,7 @@ def test_relations(segmenter):
 
 def test_negation_lists_and_counts(segmenter):
     expected = {
-        "everything except the cups": [[1]],
+        "all cups except the left one": [[3]],
         "the cup that is not next to the cat": [[3]],
         "the left cup and the cat": [[0, 1]],
         "the two cups": [[0, 3]],

@@ -36,6 +36,8 @@ NAMES = """
     the bannana => [banana]
     the girrafe => [giraffe]
     the bmw => [bmw]
+    a big and red bus => large [red bus]
+    a person crossing over obstacles => [person crossing over obstacles] preferably moving
 """
 DETAILS = """
     a woman in a red top => [woman in a red top]
@@ -292,6 +294,7 @@ def test_paraphrases_read_as_their_plain_wording():
                 "la tasse rouge à gauche",
                 "el hombre con sombrero",
                 "masadaki kirmizi bardak",
+                "czerwony kubek",
                 "красная чашка",
                 "赤いカップ",
             )

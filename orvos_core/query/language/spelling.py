@@ -72,7 +72,7 @@ def _by_single_letters() -> dict[str, str]:
 
 
 def is_english(words: list[str]) -> bool:
-    """Rare nouns and brand names pass, alone or among English words."""
+    """A rare noun or a brand name passes, alone or among English words."""
     words = [word for word in words if word.isalpha()]
     marked = sum(word in lexicon.members("FOREIGN") for word in words)
     rest = [word for word in words if word not in lexicon.members("FOREIGN")]
@@ -80,4 +80,4 @@ def is_english(words: list[str]) -> bool:
     if marked and len(words) > 1:
         return familiar >= marked and 3 * familiar > len(words)
     unknown = sum(not is_known(corrected(word)) for word in rest)
-    return len(words) < 3 or familiar > unknown / 3 or 2 * unknown <= len(words)
+    return len(words) < 2 or familiar > unknown / 3 or 2 * unknown <= len(words)

@@ -47,7 +47,9 @@ def _participle(
     words: Sequence[Word], at: int, before: Word, after: Word, is_relative: bool
 ) -> str:
     word = words[at]
-    if word.has("NOMINAL", "EVERYDAY", "SURFACE") and not (_starts_object(after) or is_relative):
+    is_doing = before.has("PERSON") and word.has("NOMINAL") and word.text.endswith("ing")
+    is_verbal = is_doing or is_relative or _starts_object(after)
+    if word.has("NOMINAL", "EVERYDAY", "SURFACE") and not is_verbal:
         return ""
     if _is_rare_past(word) and not before.has("BE", "AUXILIARY", "RELATIVE", "PRONOUN"):
         return ""

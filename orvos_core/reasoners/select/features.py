@@ -19,7 +19,7 @@ from orvos_core.perception.colours import (
 from orvos_core.perception.crops import View
 from orvos_core.perception.detections import NOTHING, ClassScores
 from orvos_core.perception.observation import Observation
-from orvos_core.perception.vocabulary import NOUN_TEXTS, NOUNS, SEX_TEXTS
+from orvos_core.perception.vocabulary import NOUN_TEXTS, SEX_TEXTS
 from orvos_core.reasoners.select.wording import Wording
 from orvos_core.scene.objects import TrackedObject
 
@@ -55,8 +55,7 @@ class Features:
 
     def missed(self) -> float:
         """DETR knows the kind, and does not see it here."""
-        labels = np.isin(NOUNS, self.seen.models.detector.labels)
-        knows = np.exp(self.wording.nouns[labels].max())
+        knows = np.exp(self.wording.nouns[self.seen.models.detector.knows].max(initial=NOTHING))
         return float(knows * (1 - self._classes.detected @ (self.wording.nouns > NOTHING)))
 
     def akin(self) -> float:
@@ -218,7 +217,8 @@ def kind_logits(seen: Observation, wording: Wording) -> Floats:
 
     def compute() -> Floats:
         as_noun = (seen.detections.noun_logits + wording.nouns).max(axis=1) - wording.narrowing
-        return np.max([as_noun, seen.logits(wording.kind), seen.logits(wording.with_looks)], axis=0)
+        own = np.maximum(seen.logits(wording.kind), seen.logits(wording.with_looks))
+        return np.asarray(np.maximum(own, as_noun), np.float32)
 
     return seen.memo((wording.kind, wording.with_looks), compute)
 
