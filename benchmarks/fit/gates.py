@@ -1,6 +1,5 @@
 """Examples for the presence gate's cascades, and their fits."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -13,29 +12,16 @@ from orvos_core.query import gate
 from orvos_core.query.describing import lags
 from orvos_core.query.gate import Stage
 from orvos_core.query.program import Describe, Not, Or, Rank, walk
+from orvos_core.query.weights import Weights
 from orvos_core.scene.objects import TrackedObject
 
 MAX_OBJECTS = 5
 NEAR_MISS_COUNT = 0.5
 """Sentences that fit nothing are rarer in use than in the table."""
-SIGNS = dict.fromkeys(["missed", "found_within", "colour_lacking"], -1) | dict.fromkeys(
-    [
-        *("detected", "akin", "found", "found_lead", "found_rank", "matched", "matched_lead"),
-        *(
-            "matched_first",
-            "matched_well",
-            "purpose_fit",
-            "verified",
-            "traits_found",
-            "traits_gain",
-            "traits_lag",
-            "traits_fit",
-        ),
-        *("mentioned", "own_colour_lead", "own_colour_share", "worn_colour_lead"),
-        *("worn_colour_share", "sex_lead", "traits_verified"),
-    ],
-    1,
-)
+AGAINST = {"missed", "found_within", "colour_lacking"}
+EITHER_WAY = {"blur", "mentions", "own_colour", "worn_colour"}
+"""Every other feature may only count for a match."""
+Models = dict[str, dict[str, float]]
 
 
 @dataclass(eq=False)
@@ -52,8 +38,8 @@ class Example:
             return self.given[name]
         return self.question.inspector.feature(name, self.question.subject, self.one)
 
-    def odds(self, model: dict[str, float]) -> float:
-        return sum(w * (1 if name == "bias" else self[name]) for name, w in model.items())
+    def odds(self, stage: Stage, models: Models) -> float:
+        return gate.log_odds(self.gate, stage, self.__getitem__, Weights(models, {}, np.empty(0)))
 
 
 def of_kinds(question: Question) -> Iterator[Example]:
@@ -106,18 +92,15 @@ def of_traits(question: Question) -> Iterator[Example]:
             yield Example("traits", question, one, False, count, given)
 
 
-def fit_all(questions: Sequence[Question]) -> dict[str, dict[str, float]]:
+def fit_all(questions: Sequence[Question]) -> Models:
     examples = [e for q in questions for e in (*of_kinds(q), *of_traits(q))]
-    models = {}
-    for name in gate.FEATURES:
-        own = passed_on = [example for example in examples if example.gate == name]
-        stages = list(Stage)[name == "traits" :]
-        at_stage = {}
+    models: Models = {}
+    for name, stages in gate.FEATURES.items():
+        own = reached = [example for example in examples if example.gate == name]
+        at_stage: dict[Stage, list[Example]] = {}
         for stage in stages:
-            at_stage[stage] = passed_on
-            models[f"{name}.{stage.name.lower()}"] = model = fit(name, stage, passed_on)
-            if stage is not Stage.VLM:
-                passed_on = reaching(Stage(stage + 1), passed_on, model)
+            at_stage[stage] = reached = reaching(stage, reached, models) if at_stage else reached
+            models |= fit(name, stage, reached, models)
         report(name, own, at_stage)
     return models
 
@@ -125,9 +108,12 @@ def fit_all(questions: Sequence[Question]) -> dict[str, dict[str, float]]:
 def report(name: str, examples: Sequence[Example], at_stage: dict[Stage, list[Example]]) -> None:
     """Each example is scored by the last stage that it reaches, fitted without its fold."""
     odds = {}
-    for (stage, reached), fold in itertools.product(at_stage.items(), range(FOLDS)):
-        model = fit(name, stage, [e for e in reached if e.question.image_id % FOLDS != fold])
-        odds |= {e: e.odds(model) for e in reached if e.question.image_id % FOLDS == fold}
+    for fold in range(FOLDS):
+        models: Models = {}
+        for stage, reached in at_stage.items():
+            left_out = {e for e in reached if e.question.image_id % FOLDS == fold}
+            models |= fit(name, stage, [e for e in reached if e not in left_out], models)
+            odds |= {example: example.odds(stage, models) for example in left_out}
     scores = expit([odds[e] for e in examples])
     fits, counts = np.array([e.fits for e in examples]), np.array([e.count for e in examples])
 
@@ -142,21 +128,27 @@ def report(name: str, examples: Sequence[Example], at_stage: dict[Stage, list[Ex
     )
 
 
-def fit(name: str, stage: Stage, examples: Sequence[Example]) -> dict[str, float]:
-    labels, counts = [e.fits for e in examples], [e.count for e in examples]
-    return logistic(examples, labels, counts, gate.features_of(name, stage), SIGNS)  # type: ignore[arg-type]
+def fit(name: str, stage: Stage, examples: Sequence[Example], before: Models) -> Models:
+    names = gate.FEATURES[name][stage]
+    rows = [
+        [e.odds(Stage(stage - 1), before) if n == gate.BEFORE else e[n] for n in names]
+        for e in examples
+    ]
+    limits = [
+        (None if n in AGAINST | EITHER_WAY else 0, 0 if n in AGAINST else None) for n in names
+    ]
+    fitted = logistic(rows, [e.fits for e in examples], [e.count for e in examples], limits)
+    return {gate.model_name(name, stage): dict(zip([*names, "bias"], fitted, strict=True))}
 
 
-def reaching(stage: Stage, examples: Sequence[Example], last: dict[str, float]) -> list[Example]:
-    """Those that the stage before, with the weights `last`, passes on.
-
-    The VLM sees only the likeliest of a sentence's doubtful boxes.
-    """
+def reaching(stage: Stage, examples: Sequence[Example], before: Models) -> list[Example]:
+    """Those that the stage before passes on. The VLM sees a sentence's likeliest doubtful box."""
     low, high = {Stage.CROP: (-4, 3), Stage.VLM: (-2, 2)}[stage]
-    doubtful = [example for example in examples if low < example.odds(last) < high]
+    odds = {example: example.odds(Stage(stage - 1), before) for example in examples}
+    doubtful = [example for example in examples if low < odds[example] < high]
     if stage is Stage.CROP:
         return doubtful
-    plain = sorted((e for e in doubtful if "detected" not in e.given), key=lambda e: e.odds(last))
+    plain = sorted((e for e in doubtful if "detected" not in e.given), key=odds.__getitem__)
     likeliest = {example.question: example.one for example in plain}
     return [e for e in doubtful if likeliest.get(e.question) is e.one or e.gate == "traits"]
 

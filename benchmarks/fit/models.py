@@ -1,6 +1,6 @@
 """The two kinds of model that are fitted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,14 +10,13 @@ FOLDS = 5
 
 
 def logistic(
-    rows: Sequence[Mapping[str, float]],
+    rows: Sequence[Sequence[float]],
     labels: Sequence[bool],
     counts: Sequence[float],
-    names: Sequence[str],
-    signs: Mapping[str, int],
-) -> dict[str, float]:
-    """A weight for each name and a bias. `signs` keeps a weight on the side that makes sense."""
-    x = np.array([[*(row[name] for name in names), 1] for row in rows])
+    limits: Sequence[tuple[float | None, float | None]],
+) -> list[float]:
+    """A weight for each column, within its limits, and then a bias."""
+    x = np.array([[*row, 1] for row in rows])
     y, count = np.array(labels), np.array(counts)
     penalty = np.append(np.maximum(x[:, :-1].var(axis=0), 0.05), 0) * 2
 
@@ -26,9 +25,8 @@ def logistic(
         value = -count @ log_expit(np.where(y, odds, -odds)) + penalty @ w**2 / 2
         return value, x.T @ (count * (expit(odds) - y)) + penalty * w
 
-    limits = [{1: (0, None), -1: (None, 0)}.get(signs.get(n), (None, None)) for n in [*names, ""]]
-    best = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=limits, method="L-BFGS-B")
-    return dict(zip([*names, "bias"], best.x.tolist(), strict=True))
+    bounds = [*limits, (None, None)]
+    return minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=bounds).x.tolist()
 
 
 def choice(

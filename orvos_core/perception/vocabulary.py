@@ -117,6 +117,7 @@ HOLDERS = frozenset(
     ]
 )
 """Objects that something may be on or in. After any other noun, "on" and "in" tell of a place."""
+MAY_HOLD = HOLDERS | {"person"}
 OF_A_PERSON = frozenset([*KINDS["clothing"], "hand", "face", "glasses", "watch"])
 SEX_TEXTS = ("a man or a boy", "a woman or a girl")
 SEXES = {

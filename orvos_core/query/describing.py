@@ -8,7 +8,7 @@ from functools import partial
 from scipy.special import expit, log_expit
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.perception.vocabulary import OF_A_PERSON, indefinite
+from orvos_core.perception.vocabulary import MAY_HOLD, OF_A_PERSON, indefinite
 from orvos_core.query import gate
 from orvos_core.query.gate import Stage
 from orvos_core.query.inspector import Inspector
@@ -31,6 +31,8 @@ _HALF_LIFE_S = 0.5
 _WHOLE_SHARE = 0.8
 _SHARPNESS = 2.0
 _POSSIBLE = 0.15
+_LOOK_ALIKE = 0.92
+_PARTS_OF_A_WHOLE = 12
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,11 @@ class Describer:
             for one, odds in kinds.items()
             if one in looked_at or odds > _PLAUSIBLE or self._is_held(one)
         }
+        kinds |= self._look_alikes(kinds, looked_at)
         kept = self._distinct(kinds)
         judged = [o for o in kept if o in looked_at and kinds[o] > _PLAUSIBLE - _DOUBT]
         behind = lags(self.wanted, {one: kinds[one] for one in judged}, self.inspector)
-        return [self._candidate(one, kinds[one], behind.get(one)) for one in kept]
+        return [self._candidate(o, kinds[o], behind.get(o), o in looked_at) for o in kept]
 
     def traits_verdict(self, one: TrackedObject) -> Verdict:
         """For something whose kind is already known, such as a part."""
@@ -106,10 +109,12 @@ class Describer:
     def _glance(self, one: TrackedObject) -> float:
         if kind := gate.kind_gate(self.wanted):
             return gate.log_odds(kind, Stage.DETECTORS, partial(self._feature, one), self.weights)
-        return self._feature(one, "objectness")
+        # Traits tell an object from the background too.
+        return self._feature(one, "objectness") + gate.has_traits(self.wanted)
 
     def _promise(self, one: TrackedObject, odds: float) -> float:
-        traits = self._feature(one, "traits_found") if gate.has_traits(self.wanted) else 0
+        hints = ("traits_found", "colour_in_box") if gate.has_traits(self.wanted) else ()
+        traits = sum(self._feature(one, hint) for hint in hints)
         return float(log_expit(odds)) + traits + math.log(one.box.area) / 2
 
     def _stage(self, one: TrackedObject, vlm_feature: str, odds: float) -> Stage:
@@ -137,11 +142,28 @@ class Describer:
         stage = self._stage(one, "traits_verified", odds)
         return gate.log_odds("traits", stage, feature, self.weights)
 
+    def _look_alikes(
+        self, kinds: Mapping[TrackedObject, float], looked_at: Collection[TrackedObject]
+    ) -> dict[TrackedObject, float]:
+        """What looks the same as the surest of its kind is of that kind too."""
+        surest = max((one for one in kinds if not one.misses), key=kinds.__getitem__, default=None)
+        if not (surest and kinds[surest] > 0 and gate.kind_gate(self.wanted)):
+            return {}
+        return {
+            one: min(kinds[surest], _DOUBT)
+            for one in looked_at
+            if _PLAUSIBLE - 1 < kinds[one] < min(kinds[surest], 0)
+            and not one.nests(surest)
+            and self.inspector.embedding(one) @ self.inspector.embedding(surest) >= _LOOK_ALIKE
+        }
+
     def _distinct(self, kinds: Mapping[TrackedObject, float]) -> list[TrackedObject]:
         if gate.kind_gate(self.wanted):
             sure = {one for one in kinds if self._feature(one, "detected") >= SURE_DETECTION}
         else:  # Where any object will do, a bowl and the can in it are two.
-            sure = {one for one in kinds if kinds[one] > 0 and one.label not in OF_A_PERSON}
+            sure = {one for one in kinds if kinds[one] > -1 and one.label not in OF_A_PERSON}
+            wholes = [one for one in sure if one.label not in MAY_HOLD]
+            sure -= {one for one in sure if any(_is_part(one, whole) for whole in wholes)}
         held = set(filter(self._is_held, kinds))
         return distinct(kinds, lambda one: self._feature(one, "confidence"), sure, held)
 
@@ -159,7 +181,7 @@ class Describer:
         return Belief(past.kind + (_clipped(kind) - past.kind) / total, traits, now_s, total, True)
 
     def _candidate(
-        self, one: TrackedObject, kind: float, lag: float | None
+        self, one: TrackedObject, kind: float, lag: float | None, is_looked_at: bool
     ) -> tuple[Candidate, Belief]:
         belief = self._believe(one, kind, lag)
         bar = self.config.threshold - self.config.hysteresis * belief.matches
@@ -182,7 +204,7 @@ class Describer:
             "confidence": self._feature(one, "confidence"),
             "size": math.log(one.box.area / self.scene.view.area) / 2,
         }
-        in_doubt = bar - _DOUBT < min(odds.values()) < bar + _DOUBT
+        in_doubt = is_looked_at and abs(min(odds.values()) - bar) < _DOUBT
         candidate = Candidate(
             one,
             tuple(verdicts),
@@ -216,6 +238,10 @@ def condition_names(wanted: Describe) -> tuple[str, str]:
     kind = " ".join(filter(None, [wanted.noun or "object", wanted.purpose]))
     traits = ", ".join([*wanted.looks, *(d.removeprefix("that is ") for d in wanted.details)])
     return kind, traits or indefinite(kind)
+
+
+def _is_part(one: TrackedObject, whole: TrackedObject) -> bool:
+    return one.nests(whole) and one.box.area < whole.box.area < _PARTS_OF_A_WHOLE * one.box.area
 
 
 def _verdict(condition: str, odds: float, bar: float) -> Verdict:

@@ -202,7 +202,8 @@ class _Run:
         """The ranker's best, if the gate passes any. A holder stays until another is far better."""
         eligible = [one for one in ranked if one.is_possible]
         close = [c for c in eligible if c.preference > eligible[0].preference - _CLOSE_CALL]
-        self.doubts += [id_ for one in close or ranked[:1] for id_ in sorted(one.in_doubt)]
+        hopeful = close if passing else sorted(ranked, key=lambda one: -one.weight)
+        self.doubts += [id_ for one in hopeful for id_ in sorted(one.in_doubt)]
         if len(close) > 1:
             self.doubts += [one.object.id for one in close[:2]]
         if not passing:
@@ -228,7 +229,8 @@ def _shared(target: Node) -> Iterator[Node]:
 def _plural(target: Node) -> Iterator[Node]:
     """Those of which no match may be passed over."""
     for node in walk(target):
-        if isinstance(node, Count) and node.number != 1:
+        is_read = isinstance(node, Filter) and node.text
+        if is_read or (isinstance(node, Count) and node.number != 1):
             yield from walk(node)
 
 

@@ -17,27 +17,53 @@ class Stage(IntEnum):
     VLM = 2
 
 
-_DETECTORS = ("detected", "missed", "akin", "found", "found_lead", "found_rank", "found_within")
+BEFORE = "odds_before"
+"""The feature that is the result of the stage before."""
+_DETECTORS = (
+    "detected",
+    "missed",
+    "akin",
+    "found",
+    "found_lead",
+    "found_rank",
+    "found_within",
+    "blur",
+)
 _CROP = ("matched", "matched_lead", "matched_first", "matched_well")
 _TRAITS = ("traits_gain", "traits_lag", "mentioned", "mentions", "traits_fit", "sex_lead")
 _COLOUR = ("own_colour", "own_colour_lead", "own_colour_share", "colour_lacking")
 _WORN = ("worn_colour", "worn_colour_lead", "worn_colour_share")
 FEATURES = {
-    "kind": ((*_DETECTORS, "blur"), _CROP, ("verified",)),
-    "purpose": ((*_DETECTORS, "blur"), (*_CROP, "purpose_fit"), ("verified",)),
-    "traits": (("traits_found",), (*_TRAITS, *_COLOUR, *_WORN), ("traits_verified",)),
+    "kind": {
+        Stage.DETECTORS: _DETECTORS,
+        Stage.CROP: (*_DETECTORS, *_CROP),
+        Stage.VLM: (BEFORE, "verified"),
+    },
+    "purpose": {
+        Stage.DETECTORS: _DETECTORS,
+        Stage.CROP: (*_DETECTORS, *_CROP, "purpose_fit"),
+        Stage.VLM: (BEFORE, "verified"),
+    },
+    "traits": {
+        Stage.CROP: ("traits_found", *_TRAITS, *_COLOUR, *_WORN),
+        Stage.VLM: (BEFORE, "traits_verified"),
+    },
 }
-"""What each stage adds to those before it."""
 _MAX_SUPPORT = 4.0
 
 
-def features_of(gate: str, stage: Stage) -> list[str]:
-    return [name for added in FEATURES[gate][: stage + 1] for name in added]
-
-
 def log_odds(gate: str, stage: Stage, feature: Callable[[str], float], weights: Weights) -> float:
-    model = weights.linear[f"{gate}.{stage.name.lower()}"]
-    return sum(weight * (1 if name == "bias" else feature(name)) for name, weight in model.items())
+    def value(name: str) -> float:
+        if name == BEFORE:
+            return log_odds(gate, Stage(stage - 1), feature, weights)
+        return 1 if name == "bias" else feature(name)
+
+    model = weights.linear[model_name(gate, stage)]
+    return sum(weight * value(name) for name, weight in model.items())
+
+
+def model_name(gate: str, stage: Stage) -> str:
+    return f"{gate}.{stage.name.lower()}"
 
 
 def support(traits_odds: float) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from orvos_core.geometry import Floats
 from orvos_core.query.program import Describe, PartOf, Region
 from orvos_core.scene.objects import TrackedObject
 
@@ -16,6 +17,9 @@ class Inspector(Protocol):
 
     def has_feature(self, name: str, wanted: Describe, one: TrackedObject) -> bool:
         """Whether a costly one is remembered."""
+
+    def embedding(self, one: TrackedObject) -> Floats:
+        """A unit vector of its looks."""
 
     def distance_m(self, one: TrackedObject) -> float | None:
         """From the camera. None without depth on the object."""

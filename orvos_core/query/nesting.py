@@ -11,7 +11,6 @@ _CLEAR_ODDS = 3.0
 _CONFIDENCE_LEAD = 1.5
 _HOLDER_LEAD = 1.0
 _TWO_OBJECTS_IOU = 0.6
-_MEMBER_LAG = 2.0
 _MAX_DOUBTFUL_RATIO = 3
 
 
@@ -46,9 +45,9 @@ def distinct(
 
 
 def _is_group(one: TrackedObject, odds: Mapping[TrackedObject, float]) -> bool:
-    """Whether it is mostly filled by separate boxes that fit nearly as well."""
+    """Whether it is mostly filled by separate boxes that fit."""
     members: list[Box] = []
-    fitting = [other for other in odds if odds[other] > max(odds[one] - _MEMBER_LAG, 0)]
+    fitting = [other for other in odds if odds[other] > 0]
     for box in (other.box for other in sorted(fitting, key=lambda other: -odds[other])):
         is_inside = box.share_inside(one.box) > 0.8 and box.area < 0.6 * one.box.area
         if is_inside and all(box.intersect(m).area < min(box.area, m.area) / 3 for m in members):

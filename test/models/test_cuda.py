@@ -115,8 +115,10 @@ def features_of_the_cup(device):
     assert search.select(frame, lambda: None).chosen
     scene, inspector = search.look(frame, lambda: None)
     cup = max(scene.objects, key=lambda one: one.box.iou(Box(40, 10, 200, 180)))
-    names = {name for kind in gate.FEATURES for name in gate.features_of(kind, gate.Stage.VLM)}
-    return {name: inspector.feature(name, wanted, cup) for name in names - {"traits_lag"}}
+    names = {n for stages in gate.FEATURES.values() for some in stages.values() for n in some}
+    return {
+        name: inspector.feature(name, wanted, cup) for name in names - {"traits_lag", gate.BEFORE}
+    }
 
 
 def test_select_agrees_with_the_cpu():

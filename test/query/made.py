@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
 from orvos_core.perception.vocabulary import head_of, meanings
@@ -38,6 +40,7 @@ class Thing:
     traits: str = ""
     text: str = ""
     metres: float | None = None
+    look: int = 0
     sureness: float = 1
     """From 0 to 1: how plainly the detectors and the crop show its kind."""
     history: MotionHistory = field(default_factory=lambda: MotionHistory(0))
@@ -64,6 +67,10 @@ class MadeInspector:
 
     def has_feature(self, name, wanted, one):
         return name == "crop" and one.id in self.crops
+
+    def embedding(self, one):
+        """Things with the same `look` are alike, and no others."""
+        return np.eye(256)[self.things[one.id].look or one.id]
 
     def distance_m(self, one):
         return self.things[one.id].metres

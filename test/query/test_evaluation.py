@@ -143,6 +143,25 @@ def test_the_vlm_sees_close_calls_alone_and_few_of_them():
     assert 0 < len(table.inspector.verified) <= table.config.max_verified
 
 
+def test_a_doubtful_look_alike_of_a_match_is_one_too():
+    table = Table(
+        SelectConfig(max_verified=0),
+        sure=Thing("cup", (0, 0, 60, 60), look=200),
+        twin=Thing("cup", (100, 0, 160, 60), look=200, sureness=0.55),
+        other=Thing("cup", (200, 0, 260, 60), sureness=0.55),
+    )
+    assert table.ask("the cups") == "sure twin"
+
+
+def test_a_small_match_is_not_lost_in_a_large_doubtful_box():
+    table = Table(
+        SelectConfig(max_verified=0),
+        table=Thing("box", (0, 0, 600, 400), sureness=0.58),
+        small=Thing("box", (300, 200, 320, 220), sureness=0.7),
+    )
+    assert table.ask("the box") == "small"
+
+
 def crowd(count):
     boxes = [(60 * (i % 10), 90 * (i // 10)) for i in range(count)]
     return {f"b{i}": Thing("box", (x, y, x + 50, y + 80), "red") for i, (x, y) in enumerate(boxes)}

@@ -160,6 +160,14 @@ class Features:
     def worn_colour_share(self) -> float:
         return self._colour_share(self.wording.worn_colours)
 
+    def colour_in_box(self) -> float:
+        """A hint that takes no network: the log share of the colours named, in its box's middle."""
+        if not (named := [*self.wording.own_colours, *self.wording.worn_colours]):
+            return 0
+        box = self.one.box
+        middle = self.seen.picture.rgb[box.padded(-box.width / 5, -box.height / 5).slices]
+        return math.log(colour_shares(middle.reshape(-1, 3))[named].min() + _TRACE_SHARE)
+
     def colour_lacking(self) -> float:
         """Up to 1, where it has next to no pixel of a hue that is named."""
         named = [*self.wording.own_colours, *self.wording.worn_colours]
@@ -205,7 +213,7 @@ class Features:
         return _lead(fits[named].min(), max(others, default=NOTHING))
 
     def _colour_share(self, named: list[int]) -> float:
-        return math.log(self._shares[named].min() + 0.02) if named else 0
+        return math.log(self._shares[named].min() + _TRACE_SHARE) if named else 0
 
     @property
     def _shares(self) -> Floats:
