@@ -44,13 +44,14 @@ class CropEncoder:
         entry = Entry("matcher-nouns", (digest(folder), _PROMPT, nouns, str(runtime)))
         table = entry.get(lambda: self._run_texts(nouns)[0]).to(runtime.device, copy=True)
         self._known = dict(zip(nouns, table, strict=True))
+        self.read = lru_cache(_REMEMBERED_TEXTS)(self._read_all)
+        """A unit vector for each text. Those given at the start cost nothing."""
 
     def look(self, crop: Image) -> Tensor:
         """A unit vector, which serves any description."""
         return self._outputs.get((crop,), lambda: self._run_image(crop))[0]
 
-    def read(self, *texts: str) -> Tensor:
-        """A unit vector for each text. Those given at the start cost nothing."""
+    def _read_all(self, *texts: str) -> Tensor:
         return torch.stack([self._known[t] if t in self._known else self._read(t) for t in texts])
 
     def logits(self, crop: Tensor, texts: Tensor) -> Floats:

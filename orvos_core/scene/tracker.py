@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 
 from orvos_core.camera import Frame, Glimpse
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, Floats, bounds
+from orvos_core.geometry import Box, Floats, bounds, box_ious
 from orvos_core.scene.history import MotionHistory
 from orvos_core.scene.motion import Flow, baseline
 from orvos_core.scene.objects import Scene, TrackedObject
@@ -126,11 +126,17 @@ class SceneTracker:
         old, self._tracks = self._tracks, []
         expected = [flow.later_place(track.now.extent) for track in old] if flow else []
         fits = np.zeros((len(expected), len(boxes)))
-        for (i, place), (j, box) in itertools.product(enumerate(expected), enumerate(boxes)):
-            overlap = _overlap(box, place.intersect(view), old[i].now.box)
-            if overlap >= _LINK_IOU and old[i].look.distance(looks[box]) <= _SAME_OBJECT_COLOURS:
-                # Squared, so that two poor links do not outweigh one good one.
-                fits[i, j] = (overlap + _WANTED_PRIORITY * (old[i].now.id in self._wanted)) ** 2
+        corners = np.array(boxes, np.float32).reshape(-1, 4)
+        for i, (track, place) in enumerate(zip(old, expected, strict=False)):
+            # Flow loses a small object that the camera follows, so its last place counts too.
+            last = _LAST_PLACE_WEIGHT * box_ious(track.now.box, corners)
+            overlaps = np.maximum(box_ious(place.intersect(view), corners), last)
+            for j in np.flatnonzero(overlaps >= _LINK_IOU):
+                if track.look.distance(looks[boxes[j]]) <= _SAME_OBJECT_COLOURS:
+                    # Squared, so that two poor links do not outweigh one good one.
+                    fits[i, j] = (
+                        overlaps[j] + _WANTED_PRIORITY * (track.now.id in self._wanted)
+                    ) ** 2
         pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
         links = {i: boxes[j] for i, j in pairs if fits[i, j]}
         for i, track in enumerate(old):
@@ -208,11 +214,6 @@ class SceneTracker:
             if one not in leaving and (one.id in self._wanted or not any(map(one.nests, slivers)))
         )
         return Scene(bounds(frame.rgb), frame.time_s, in_view, tuple(t.now for t in self._gone))
-
-
-def _overlap(box: Box, expected: Box, last: Box) -> float:
-    """Flow loses a small object that the camera follows, so its last place counts for something."""
-    return max(box.iou(expected), _LAST_PLACE_WEIGHT * box.iou(last))
 
 
 def _coast(track: _Track, extent: Box, frame: Frame) -> bool:
