@@ -10,6 +10,7 @@ from orvos_core.perception.vocabulary import head_of, meanings
 from orvos_core.query import gate, ordering, relations
 from orvos_core.query.conditions import COUNTS, FAILED, SAME_OBJECT_IOU, Context, first_half, placed
 from orvos_core.query.program import Relate, Relation, subject_of
+from orvos_core.query.ranging import FROM_IMAGE
 from orvos_core.query.ranker import log_chance
 from orvos_core.query.reading import read_out
 from orvos_core.query.selection import Candidate, Verdict
@@ -102,10 +103,12 @@ def _chance(
         chance = _LOOSELY * relations.holds(relation, box, boxes, loosely=True)
     if relation not in relations.IN_DEPTH or one not in ranges:
         return chance * (relation not in relations.IN_DEPTH)
-    if relations.is_beyond(relation, ranges[one], ranges[others[0]]):
-        return chance
-    has_depth = context.inspector.distance_m(one) and context.inspector.distance_m(others[0])
-    return chance * _LOOSELY * (not has_depth and relations.hides_its_foot(box, boxes[0]))
+    log_ratio = ranges[one] - ranges[others[0]]
+    if FROM_IMAGE not in context.notes:
+        return chance * relations.is_beyond(relation, log_ratio)
+    margin = relations.row_margin(box, boxes[0], context.scene.view)
+    is_beyond = relations.is_beyond(relation, log_ratio, margin)
+    return chance * (is_beyond or _LOOSELY * relations.hides_its_foot(box, boxes[0]))
 
 
 def _by_distance(

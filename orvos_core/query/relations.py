@@ -43,8 +43,14 @@ def holds(relation: Relation, box: Box, anchors: Sequence[Box], loosely: bool = 
     return _TESTS[relation](box, anchors[0], slack)
 
 
-def is_beyond(relation: Relation, log_range: float, anchors_log_range: float) -> bool:
-    return IN_DEPTH[relation] * (log_range - anchors_log_range) > _DEPTH_MARGIN
+def is_beyond(relation: Relation, log_ratio: float, least: float = _DEPTH_MARGIN) -> bool:
+    """`log_ratio` is of the subject's distance to the other's."""
+    return IN_DEPTH[relation] * log_ratio > least
+
+
+def row_margin(a: Box, b: Box, view: Box) -> float:
+    """With no depth, two things whose feet are this near in the picture stand side by side."""
+    return max(min(a.height, b.height) / view.height / 8, _DEPTH_MARGIN)
 
 
 def hides_its_foot(a: Box, b: Box) -> bool:
@@ -95,7 +101,7 @@ def _in(a: Box, b: Box, slack: float) -> bool:
 def _in_sight_line(a: Box, b: Box, slack: float) -> bool:
     """Within a cone that widens with the height between them."""
     aside = max(a.x0 - b.x1, b.x0 - a.x1)
-    return aside <= slack + (a.width + b.width) / 4 + abs(a.y1 - b.y1) / 2
+    return aside <= slack + min(a.width, b.width) / 2 + abs(a.y1 - b.y1) / 2
 
 
 def _riding(a: Box, b: Box, slack: float) -> bool:
@@ -105,7 +111,9 @@ def _riding(a: Box, b: Box, slack: float) -> bool:
 
 
 def _next_to(a: Box, b: Box, slack: float) -> bool:
-    return a.share_inside(b) < 0.8 and gap(a, b) <= (_size(a) + _size(b)) / 2 + slack
+    """The gap is measured by the smaller of the two: not all of a yard is next to its tree."""
+    small, large = sorted([_size(a), _size(b)])
+    return a.share_inside(b) < 0.8 and gap(a, b) <= (small + min(large, 1.5 * small)) / 2 + slack
 
 
 def _holding(a: Box, b: Box, slack: float) -> bool:

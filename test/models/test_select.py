@@ -12,6 +12,7 @@ from orvos_core.camera import Camera
 from orvos_core.media.images import read_rgb
 from orvos_core.media.sources import open_footage
 from orvos_core.model.runtime import Runtime
+from orvos_core.perception.observation import Observation
 from test.photos import CAT, CUP, cups_on_gravel
 
 SIDE = 160
@@ -126,15 +127,17 @@ def test_the_target_returns_after_100_frames_beside_a_look_alike(segmenter):
     assert segmenter.stream("the cup").step(both, 0).is_tied
 
 
-def test_an_unchanged_object_is_judged_once(segmenter, monkeypatch):
-    encoder, looks = segmenter.parts.reasoner.models.encoder, []
-    look = encoder.look
-    monkeypatch.setattr(encoder, "look", lambda crop: looks.append(1) or look(crop))
+def test_an_unchanged_object_is_looked_at_once(segmenter, monkeypatch):
+    boxes, embedding = [], Observation.embedding
+    monkeypatch.setattr(
+        Observation, "embedding", lambda *given: boxes.append(given[1]) or embedding(*given)
+    )
     stream = segmenter.stream("the cup")
-    assert stream.step(CUP, 0).present
-    first = len(looks)
+    (cup,) = stream.step(CUP, 0).instances
+    first, boxes[:] = boxes[:], []
+    assert any(box.iou(cup.box) > 0.8 for box in first)
     assert stream.step(np.roll(CUP, 3, axis=1), 5).present
-    assert len(looks) == first > 0
+    assert not any(again.iou(box) > 0.8 for again in boxes for box in first)
 
 
 def test_a_known_scene_runs_no_image_through_a_network_even_for_a_new_query(segmenter, monkeypatch):

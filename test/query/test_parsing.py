@@ -36,6 +36,7 @@ NAMES = """
     the bannana => [banana]
     the girrafe => [giraffe]
     the bmw => [bmw]
+    put the cup in the bowl for me => [cup]; action: put; destination: in the bowl
     a big and red bus => large [red bus]
     a person crossing over obstacles => [person crossing over obstacles] preferably moving
 """
