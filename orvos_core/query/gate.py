@@ -33,16 +33,18 @@ _CROP = ("matched", "matched_lead", "matched_first", "matched_well")
 _TRAITS = ("traits_gain", "traits_lag", "mentioned", "mentions", "traits_fit", "sex_lead")
 _COLOUR = ("own_colour", "own_colour_lead", "own_colour_share", "colour_lacking")
 _WORN = ("worn_colour", "worn_colour_lead", "worn_colour_share")
+_SECOND_OPINION = ("detected", "missed", "akin", "found_rank", "matched_first", "matched_well")
+"""A box stays in doubt where the networks disagree, and there they need other weights."""
 FEATURES = {
     "kind": {
         Stage.DETECTORS: _DETECTORS,
         Stage.CROP: (*_DETECTORS, *_CROP),
-        Stage.VLM: (BEFORE, "verified"),
+        Stage.VLM: (BEFORE, "verified", *_SECOND_OPINION),
     },
     "purpose": {
         Stage.DETECTORS: _DETECTORS,
         Stage.CROP: (*_DETECTORS, *_CROP, "purpose_fit"),
-        Stage.VLM: (BEFORE, "verified"),
+        Stage.VLM: (BEFORE, "verified", *_SECOND_OPINION),
     },
     "traits": {
         Stage.CROP: ("traits_found", *_TRAITS, *_COLOUR, *_WORN),

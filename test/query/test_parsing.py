@@ -37,6 +37,7 @@ NAMES = """
     the girrafe => [giraffe]
     the bmw => [bmw]
     put the cup in the bowl for me => [cup]; action: put; destination: in the bowl
+    throw away the can behind the mug => [can] behind [mug]; action: throw away
     a big and red bus => large [red bus]
     a person crossing over obstacles => [person crossing over obstacles] preferably moving
 """
