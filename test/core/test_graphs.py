@@ -118,4 +118,4 @@ def test_torch_compile_takes_each_part_of_the_tracker_whole_and_once(bases, monk
     for t in range(1, 5):
         frame = camera.observe(scene((200, 100), t), t)
         sam.remember(frame, sam.follow(frame, memory), memory)
-    assert len(graphs) == 4
+    assert len(graphs) == 5  # Encoder, memoriser, follower, and decoders for a box and a point.
