@@ -267,10 +267,10 @@ def _joined(outcomes: list[_Outcome]) -> _Outcome:
     chain = itertools.chain.from_iterable
     chosen = _each_once(list(chain(outcome.chosen for outcome in outcomes)))
     ids = {one.object.id for one in chosen}
-    rivals = [r for r in chain(o.rivals for o in outcomes) if r.candidate.object.id not in ids]
+    rivals = {r.candidate.object.id: r for r in chain(outcome.rivals for outcome in outcomes)}
     return _Outcome(
         chosen,
         list(chain(outcome.candidates for outcome in outcomes)),
         "; ".join(outcome.reason for outcome in outcomes if outcome.reason),
-        rivals,
+        [rival for id_, rival in rivals.items() if id_ not in ids],
     )

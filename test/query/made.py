@@ -78,6 +78,14 @@ class MadeInspector:
     def text_match(self, text, one):
         return float(text == self.things[one.id].text)
 
+    def parts(self, wanted, whole):
+        box = whole.box.padded(-whole.box.width / 3, -whole.box.height / 3)
+        self.things[100 + whole.id] = Thing(wanted.part.noun, box, self.things[whole.id].traits)
+        return [(TrackedObject(100 + whole.id, box, box, whole.history), 0.9)]
+
+    def region(self, wanted):
+        return []
+
 
 class Table:
     """Things by name. `ask` remembers its last selection, as a stream does."""

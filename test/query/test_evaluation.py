@@ -1,10 +1,12 @@
 """Programs on made scenes, with the shipped weights and no network."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orvos_core.config.select import SelectConfig
+from orvos_core.geometry import Box
+from orvos_core.query import program as p
 from orvos_core.query.weights import WEIGHTS_FILE, Weights, shipped
 from orvos_core.scene.history import MotionHistory
 from orvos_core.scene.motion import Movement
@@ -224,6 +226,49 @@ def test_a_condition_and_its_negation_split_the_matches(places, chance, conditio
     assert len(one) == bool(fit)
     assert set(one) <= fit
     assert bool(table.last.reason) != bool(one)
+
+
+def test_a_part_is_of_the_selected_whole_and_must_have_its_traits():
+    table = laid_table()
+    table.ask("the red handle of the leftmost cup")
+    (handle,) = table.last.chosen
+    assert handle.object.box.share_inside(Box(*table.things["red"].box)) == 1
+    table.ask("the blue handle of the leftmost cup")
+    assert (table.last.chosen, table.last.reason) == ((), "1 handle, and it is not blue")
+
+
+def grown(nodes):
+    pair = st.tuples(nodes, nodes)
+    return st.one_of(
+        st.builds(p.Filter, of=nodes, motion=st.sampled_from(p.Motion), soft=st.booleans()),
+        st.builds(p.Rank, of=nodes, by=st.sampled_from(p.Order), place=st.integers(1, 3)),
+        st.builds(p.Rank, of=nodes, by=st.sampled_from(p.Order), soft=st.just(True)),
+        st.builds(p.Count, of=nodes, number=st.none() | st.integers(1, 3)),
+        st.builds(p.Relate, of=nodes, relation=st.just(p.Relation.BETWEEN), anchors=pair),
+        st.builds(p.Relate, of=nodes, relation=st.sampled_from(BINARY), anchors=st.tuples(nodes)),
+        st.builds(p.And, items=pair),
+        st.builds(p.Or, items=pair, ordered=st.booleans()),
+        st.builds(p.Not, of=nodes, excluded=nodes),
+        st.builds(p.PartOf, part=st.just(p.Describe(noun="rim")), whole=nodes),
+    )
+
+
+BINARY = [relation for relation in p.Relation if relation is not p.Relation.BETWEEN]
+LEAVES = [p.Describe(noun=noun) for noun in (None, "cup", "spoon", "laptop")]
+LEAVES += [p.Describe(noun="bowl", looks=("white",)), p.Region(surface="floor")]
+
+
+@pytest.mark.filterwarnings("ignore:Generating overly large repr")
+@settings(max_examples=300)
+@given(st.recursive(st.sampled_from(LEAVES), grown, max_leaves=5))
+def test_any_program_selects_distinct_objects_or_says_why_not(node):
+    table = laid_table()
+    for _ in range(2):
+        table.ask(node.model_dump_json())
+        chosen = [one.object.id for one in table.last.chosen]
+        ids = chosen + [rival.candidate.object.id for rival in table.last.rivals]
+        assert len(set(ids)) == len(ids)
+        assert chosen or table.last.reason
 
 
 def test_the_weights_are_small_and_survive_their_file(tmp_path):

@@ -1,10 +1,9 @@
 """Answers `evaluate`'s questions about pixels with the networks."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 from orvos_core.camera import Frame
 from orvos_core.depth import surface_of
@@ -21,6 +20,8 @@ from orvos_core.reasoners.select.wording import Wording
 from orvos_core.scene.history import MotionHistory
 from orvos_core.scene.objects import TrackedObject
 
+_MAX_SEGMENT_IDS = 1024
+
 
 class Glossary:
     """What one stream's inspectors share: each description's wording, and the ids of segments."""
@@ -28,7 +29,7 @@ class Glossary:
     def __init__(self, models: PerceptionModels, ids: Iterator[int]) -> None:
         self._models = models
         self._wordings: dict[Describe, Wording] = {}
-        self.segment_ids: dict[Hashable, int] = defaultdict(partial(next, ids))
+        self.segment_id = lru_cache(_MAX_SEGMENT_IDS)(lambda _: next(ids))
 
     def wording(self, wanted: Describe) -> Wording:
         if wanted not in self._wordings:
@@ -89,8 +90,8 @@ class NetworkInspector:
         """A part moves with its whole. Parts keep their ids by their order from the left."""
         history = whole.history if whole else MotionHistory(0)
         likely = sorted((one for one in segments if one.score > 0.5), key=lambda one: one.box.x0)
-        ids = self.glossary.segment_ids
+        id_of = self.glossary.segment_id
         return [
-            (TrackedObject(ids[key, place], box, box, history, mask=mask), score)
+            (TrackedObject(id_of((key, place)), box, box, history, mask=mask), score)
             for place, (box, mask, score) in enumerate(likely or segments[:1])
         ]

@@ -24,7 +24,7 @@ _MAX_GUESSES = 5
 _MIN_GUESS = -3.5
 _NARROWING = 3.0
 _AKIN_SHARPNESS = 40
-_IS_NOUN = np.array(NOUNS)
+_NOUNS = np.array(NOUNS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Wording:
         if wanted.purpose:
             kind = with_looks = f"{kind if wanted.noun else 'something'} {wanted.purpose}"
             nouns = _guesses(kind, meanings(head), models)
-        own = set(_IS_NOUN[nouns > NOTHING])
+        own = set(_NOUNS[nouns > NOTHING])
         akin = np.zeros(len(NOUNS), np.float32)
         if wanted.noun and not own:
             texts = models.encoder.read(*NOUN_TEXTS)
@@ -94,7 +94,7 @@ class Wording:
 
 
 def _weights(nouns: list[str]) -> Floats:
-    return np.where(np.isin(_IS_NOUN, nouns), 0, NOTHING).astype(np.float32)
+    return np.where(np.isin(_NOUNS, nouns), 0, NOTHING).astype(np.float32)
 
 
 def _named_by(word: str) -> list[str]:
@@ -108,10 +108,11 @@ def _colours(words: list[str]) -> list[int]:
 
 def _guesses(riddle: str, among: list[str], models: PerceptionModels) -> Floats:
     """The language model's likeliest answers."""
-    choices = among if len(among) > 1 else list(NOUNS)
+    if len(among) == 1:
+        return _weights(among)
+    choices, weights = among or NOUNS, _weights([])
     fits = models.verifier.guess(riddle, [choice.removeprefix("toy ") for choice in choices])
-    weights = _weights([] if len(among) != 1 else among)
     for fit, noun in sorted(zip(fits, choices, strict=True))[-_MAX_GUESSES:]:
-        if fit >= _MIN_GUESS and len(among) != 1:
-            weights[np.isin(_IS_NOUN, meanings(noun))] = fit / 2
+        if fit >= _MIN_GUESS:
+            weights[np.isin(_NOUNS, meanings(noun))] = fit / 2
     return weights
