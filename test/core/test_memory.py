@@ -30,7 +30,9 @@ def no_collector():
 def test_many_frames_with_new_prompts_and_a_hundred_queries_leave_nothing_behind(pacing):
     before, segmenter = alive(Frame, _Target), colour_segmenter(reason_period_s=0)
     with segmenter.stream("red", pacing) as stream:
-        for t, rgb in zip(range(1500), itertools.cycle(VIEWS)):
+        for t, rgb in zip(range(50_000), itertools.cycle(VIEWS)):
+            if t >= 1500 and stream.counts.reasoned > 100:  # A busy machine's workers need longer.
+                break
             if t < 500 and t % 5 == 0:
                 stream.set_query(["green", "red"][t % 2])
             stream.step(rgb, t / 30)
