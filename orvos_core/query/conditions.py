@@ -15,9 +15,9 @@ from orvos_core.query.selection import Candidate, Memory, Verdict
 from orvos_core.scene.objects import Scene, TrackedObject
 
 SAME_OBJECT_IOU = 0.7
-COUNTS = 0.02
+_COUNTS = 0.02
 """The least weight of a candidate on which a costly condition is tested."""
-FAILED = 0.1
+_FAILED = 0.1
 """The least chance that the ranker is told of. The gate sees to what is below it."""
 _TWIN_IOU = 0.5
 _UNLIKELY_PLACE = 0.05
@@ -48,6 +48,15 @@ def is_an_order(node: Node) -> bool:
     )
 
 
+def counting(candidates: list[Candidate]) -> dict[TrackedObject, float]:
+    """The weights of those that are worth comparing."""
+    return {one.object: one.weight for one in candidates if one.weight > _COUNTS}
+
+
+def with_condition(one: Candidate, verdict: Verdict, **features: float) -> Candidate:
+    return one.given(verdict, condition=log_chance(max(verdict.weight, _FAILED)), **features)
+
+
 def filtered(node: Filter, candidates: list[Candidate], context: Context) -> list[Candidate]:
     def tested(one: Candidate) -> Candidate:
         history, now_s = one.object.history, context.scene.time_s
@@ -56,10 +65,9 @@ def filtered(node: Filter, candidates: list[Candidate], context: Context) -> lis
             chance = float(motions.shows(history, node.motion, now_s, context.config))
         else:
             name, text = f'marked "{node.text}"', node.text or ""
-            chance = context.inspector.text_match(text, one.object) if one.weight > COUNTS else 0
+            chance = context.inspector.text_match(text, one.object) if one.weight > _COUNTS else 0
         if not node.soft:
-            verdict = Verdict(name, chance, chance > 0.5, chance)
-            return one.given(verdict, condition=log_chance(max(chance, FAILED)))
+            return with_condition(one, Verdict(name, chance, chance > 0.5, chance))
         chance = max(chance, _AGAINST_A_VERB) if history.movement or node.text else 0.5
         return one.given(Verdict(name, chance, True, 1), leaning=log_chance(chance))
 
@@ -67,10 +75,11 @@ def filtered(node: Filter, candidates: list[Candidate], context: Context) -> lis
 
 
 def excluding(node: Not, candidates: list[Candidate], excluded: list[Candidate]) -> list[Candidate]:
+    name = f"other than {read_out(node.excluded)}"
+
     def tested(one: Candidate) -> Candidate:
         twins = [c for c in excluded if c.object.box.iou(one.object.box) >= _TWIN_IOU]
         twin = max(twins, key=lambda c: (c.object is one.object, c.weight), default=None)
-        name = f"other than {read_out(node.excluded)}"
         if twin is None:
             return one.given(Verdict.certain(name, True))
         own = {verdict.condition for verdict in one.verdicts}
@@ -79,9 +88,7 @@ def excluding(node: Not, candidates: list[Candidate], excluded: list[Candidate])
         chance = 1 - math.prod(verdict.chance for verdict in added)
         passes = weight > 0.5 and not all(verdict.passes for verdict in added)
         one = replace(one, in_doubt=one.in_doubt | twin.in_doubt)
-        return one.given(
-            Verdict(name, chance, passes, weight), condition=log_chance(max(weight, FAILED))
-        )
+        return with_condition(one, Verdict(name, chance, passes, weight))
 
     return list(map(tested, candidates))
 
@@ -90,7 +97,7 @@ def ordered(
     node: Rank, candidates: list[Candidate], number: int | None, nested: bool, context: Context
 ) -> list[Candidate]:
     """`nested` in another order, "on the left" is the left half of the candidates."""
-    weights = {one.object: one.weight for one in candidates if one.weight > COUNTS}
+    weights = counting(candidates)
     view = context.scene.view
     if node.by in ordering.EVENTS:
         # The first to move is still the first after it has left: no other takes its place.

@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 from orvos_core.perception.vocabulary import head_of, meanings
 from orvos_core.query import gate, ordering, relations
-from orvos_core.query.conditions import COUNTS, FAILED, SAME_OBJECT_IOU, Context, first_half, placed
+from orvos_core.query.conditions import (
+    SAME_OBJECT_IOU,
+    Context,
+    counting,
+    first_half,
+    placed,
+    with_condition,
+)
 from orvos_core.query.program import Relate, Relation, subject_of
 from orvos_core.query.ranging import FROM_IMAGE
 from orvos_core.query.ranker import log_chance
@@ -31,8 +38,8 @@ class Anchors(NamedTuple):
     def weights(self) -> dict[Candidate, float]:
         """Those that count, each against the best."""
         best = max((one.weight for one in self.ranked), default=0)
-        counting = [one for one in self.ranked if one.weight > best * _ANCHOR_WEIGHT]
-        return {c: c.weight / best for c in counting[:_MAX_ANCHORS] if best >= _ANCHOR_WEIGHT}
+        likely = [one for one in self.ranked if one.weight > best * _ANCHOR_WEIGHT]
+        return {c: c.weight / best for c in likely[:_MAX_ANCHORS] if best >= _ANCHOR_WEIGHT}
 
 
 def related(
@@ -53,8 +60,7 @@ def related(
         return _by_distance(node, name, candidates, groups[0], number, context)
     ranges: dict[TrackedObject, float] = {}
     if node.relation in relations.IN_DEPTH:
-        counting = [one for one in candidates if one.weight > COUNTS]
-        ranges = context.log_ranges([one.object for one in (*counting, *groups[0])])
+        ranges = context.log_ranges([*counting(candidates), *(one.object for one in groups[0])])
 
     # With no noun of its own, the subject is known by its other object alone, and is not one.
     is_unnamed = not gate.kind_gate(subject_of(node))
@@ -78,9 +84,8 @@ def related(
         )
         doubts = frozenset().union(*(other.in_doubt for other in others if chance))
         verdict = Verdict(name, chance, chance > 0.5, chance)
-        return replace(one, in_doubt=one.in_doubt | doubts).given(
-            verdict, condition=log_chance(max(chance, FAILED)), closeness=closeness
-        )
+        one = replace(one, in_doubt=one.in_doubt | doubts)
+        return with_condition(one, verdict, closeness=closeness)
 
     return list(map(tested, candidates))
 
@@ -119,7 +124,7 @@ def _by_distance(
     number: int | None,
     context: Context,
 ) -> list[Candidate]:
-    weights = {one.object: one.weight for one in candidates if one.weight > COUNTS}
+    weights = counting(candidates)
     boxes = [anchor.object.box for anchor, weight in anchors.items() if weight > 0.5]
     scale = relations.BY_DISTANCE[node.relation] / ordering.place_step(context.scene.view)
     keys = {
