@@ -20,12 +20,12 @@ from transformers import SmolVLMForConditionalGeneration
 
 from benchmarks.shapes import FIRST_FRAME_OUT_OF_CONTEXT, FPS, FRAMES, Shapes, Stills
 from orvos_core import Segmenter
-from orvos_core.evaluation.metrics import FrameScore
-from orvos_core.model.checkpoint import WEIGHTS
-from orvos_core.training.corpus import Corpus
-from orvos_core.training.recipe import Recipe, SamplingConfig
-from orvos_core.training.state import RunState
-from orvos_core.training.trainer import Trainer
+from orvos_core.paper.checkpoint import WEIGHTS
+from orvos_core.tools.evaluation.metrics import FrameScore
+from orvos_core.tools.training.corpus import Corpus
+from orvos_core.tools.training.recipe import Recipe, SamplingConfig
+from orvos_core.tools.training.state import RunState
+from orvos_core.tools.training.trainer import Trainer
 from test import tiny
 
 ROWS = {

@@ -17,10 +17,11 @@ import numpy as np
 import typer
 
 from orvos_core import Segmenter
-from orvos_core.depth import Depth, Intrinsics, surface_of
-from orvos_core.media.images import read_rgb
-from orvos_core.media.overlay import draw
-from orvos_core.media.pictures import tiled
+from orvos_core.scene.depth import surface_of
+from orvos_core.video.depth import Depth, Intrinsics
+from orvos_core.video.images import read_rgb
+from orvos_core.video.overlay import draw
+from orvos_core.video.pictures import tiled
 
 SPILL_PX, HOLE_SHARE = 5, 0.3
 TABLE_REACH_M = 0.35

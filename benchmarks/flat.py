@@ -42,7 +42,7 @@ def tiny_segmenter(reasoner, folder):
     (folder / "profile.yaml").write_text(json.dumps(profile))
     segmenter = Segmenter.load(folder / "profile.yaml")
     if reasoner == "ground":
-        scripted = segmenter.parts.reasoner._vlm = Scripted(segmenter.parts.reasoner._vlm, 0)
+        scripted = segmenter.models.reasoner._vlm = Scripted(segmenter.models.reasoner._vlm, 0)
         scripted.boxes = 1
     return segmenter
 

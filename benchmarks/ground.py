@@ -21,10 +21,10 @@ import typer
 from skimage import data
 
 from orvos_core import Segmenter
-from orvos_core.model.runtime import Runtime
 from orvos_core.reasoners.ground import prompts
 from orvos_core.reasoners.ground.budget import GB, count_parameters, need_gb
 from orvos_core.reasoners.ground.vlm import Reply
+from orvos_core.runtime.device import Runtime
 from test import tiny
 
 TOKENS_PER_BOX = 35
@@ -83,7 +83,7 @@ def measure(model: str, tracker: str = "", device: str = "cuda", live_s: float =
         settings = {"ground": {"model": model}, "tracker": {"model": tracker} if tracker else {}}
         print(json.dumps(settings), file=file, flush=True)
         segmenter = Segmenter.load(file.name, device)
-    reasoner, profile = segmenter.parts.reasoner, segmenter.profile
+    reasoner, profile = segmenter.models.reasoner, segmenter.profile
     scripted = reasoner._vlm = Scripted(reasoner._vlm)
     parameters = count_parameters(model)
     need = need_gb(parameters, profile.ground, Runtime.choose(device, profile.precision))

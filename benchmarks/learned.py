@@ -14,17 +14,17 @@ import typer
 
 from benchmarks.ground import view
 from benchmarks.stock import StockSam
-from orvos_core.camera import Camera
+from orvos_core import Camera
+from orvos_core.api.stream import LoadedModels, LockstepStream
 from orvos_core.config.profiles import PROFILES, Profile
 from orvos_core.geometry import Box
-from orvos_core.model.checkpoint import Bases, Card
-from orvos_core.model.network import Network
-from orvos_core.model.runtime import Runtime
-from orvos_core.model.sam2 import Sam2Base
-from orvos_core.model.settings import NetworkConfig
+from orvos_core.paper.checkpoint import Bases, Card
+from orvos_core.paper.network import Network
+from orvos_core.paper.settings import NetworkConfig
+from orvos_core.perception.tracking.encoder import Sam2Base
+from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.reasoners.learned import LearnedReasoner
-from orvos_core.stream import LockstepStream, Parts
-from orvos_core.tracking.sam2 import Sam2
+from orvos_core.runtime.device import Runtime
 
 STEPS = 60
 
@@ -52,8 +52,10 @@ def learned_rate(network):
         step_range_s=(0, 1),
         model_labelled=False,
     )
-    parts = Parts(Profile(checkpoint="-", reason_period_s=0), LearnedReasoner(network, card), None)
-    stream = LockstepStream(parts, "the cup")
+    models = LoadedModels(
+        Profile(checkpoint="-", reason_period_s=0), LearnedReasoner(network, card), None
+    )
+    stream = LockstepStream(models, "the cup")
 
     def step(frame):
         result = stream.process(frame)

@@ -15,29 +15,28 @@ from unittest.mock import patch
 import typer
 
 from benchmarks.stock import StockSam
-from orvos_core import Segmenter
-from orvos_core.camera import Camera
+from orvos_core import Camera, Segmenter
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import mask_path
-from orvos_core.evaluation.live import live_summary
-from orvos_core.evaluation.run import predict
-from orvos_core.evaluation.scores import build_report, score_queries
 from orvos_core.geometry import Box
-from orvos_core.media.images import write_mask
-from orvos_core.model.runtime import Runtime
-from orvos_core.tracking.carry import Carried
+from orvos_core.perception.tracking.carry import Carried
+from orvos_core.runtime.device import Runtime
+from orvos_core.tools.evaluation.live import live_summary
+from orvos_core.tools.evaluation.run import predict
+from orvos_core.tools.evaluation.scores import build_report, score_queries
+from orvos_core.video.images import write_mask
 
 
 def play_stock(sam, dataset, out, slowdown):
     for name, video in dataset.videos.items():
         key, camera, period_s = next(iter(video.expressions)), Camera(), slowdown / video.fps
         frames = [camera.observe(dataset.image(name, frame), 0) for frame in video.frames]
-        sighting, session = sam.start(
+        prediction, session = sam.start(
             frames[0], Box.around(dataset.truth(name, key, video.frames[0]))
         )
         masks, began = [], time.monotonic()
         while len(masks) < len(frames):
-            held, sighting = sighting.mask, sam.follow(frames[max(len(masks) - 1, 0)], session)
+            held, prediction = prediction.mask, sam.follow(frames[max(len(masks) - 1, 0)], session)
             masks += [held] * (int((time.monotonic() - began) / period_s) + 1 - len(masks))
         for frame, mask in zip(video.frames, masks, strict=False):
             write_mask(mask_path(out, name, key, frame), mask)

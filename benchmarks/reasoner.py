@@ -13,10 +13,9 @@ from statistics import median
 import numpy as np
 import typer
 
-from orvos_core import Segmenter
-from orvos_core.camera import Camera
-from orvos_core.media.images import read_rgb
-from orvos_core.media.sources import open_footage
+from orvos_core import Camera, Segmenter
+from orvos_core.video.images import read_rgb
+from orvos_core.video.sources import open_footage
 
 OBJECTS = range(8, 11)
 SENSOR_NOISE = 2
@@ -73,7 +72,7 @@ def play(segmenter, frames, queries):
 
 def main(data: Path) -> None:
     segmenter = Segmenter.load("cpu")
-    rows = [answers(segmenter.parts.reasoner, *photo) for photo in crowded_photos(data / "coco")]
+    rows = [answers(segmenter.models.reasoner, *photo) for photo in crowded_photos(data / "coco")]
     print({case: round(median(row[case] for row in rows), 3) for case in rows[0]})
     passes = [row["first"] / median(r["vlm pass"] for r in rows) for row in rows]
 

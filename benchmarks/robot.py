@@ -15,9 +15,9 @@ from pathlib import Path
 import cv2
 
 from orvos_core import Result, Segmenter, State
-from orvos_core.media.overlay import draw
-from orvos_core.media.pictures import tiled
-from orvos_core.media.sources import open_footage
+from orvos_core.video.overlay import draw
+from orvos_core.video.pictures import tiled
+from orvos_core.video.sources import open_footage
 
 TILE = (400, 280)
 

@@ -18,7 +18,7 @@ import rclpy
 import typer
 from sensor_msgs.msg import Image
 
-from orvos_core.media.sources import open_footage
+from orvos_core.video.sources import open_footage
 from orvos_ros.conversions import image_message
 from test.ros.client import Client, command, header
 

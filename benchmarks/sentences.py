@@ -13,7 +13,7 @@ import statistics
 import time
 from pathlib import Path
 
-from orvos_core.errors import UnsupportedQueryError
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.parsing import parse
 
 LINES = {"all": slice(None), "odd": slice(0, None, 2), "even": slice(1, None, 2)}

@@ -23,7 +23,7 @@ import typer
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from orvos_core.media.sources import open_footage
+from orvos_core.video.sources import open_footage
 from orvos_ros.conversions import image_message, stamp_seconds
 from orvos_ros.msg import Target
 from test.fakes import wait_for

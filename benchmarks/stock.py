@@ -6,7 +6,7 @@ import torch
 from torch.nn.functional import interpolate
 from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
-from orvos_core.model.hub import load_network, pretrained
+from orvos_core.runtime.hub import load_network, pretrained
 
 
 class StockSam:
@@ -37,5 +37,5 @@ class StockSam:
         mask = interpolate(logits, frame.shape, mode="bilinear")[0, 0] > 0
         return SimpleNamespace(mask=mask.cpu().numpy(), logits=logits)
 
-    def remember(self, frame, sighting, session):
+    def remember(self, frame, prediction, session):
         """The session has already done so."""

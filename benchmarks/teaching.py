@@ -19,7 +19,7 @@ import numpy as np
 
 from orvos_core import Segmenter
 from orvos_core.datasets import open_dataset
-from orvos_core.evaluation.metrics import FrameScore
+from orvos_core.tools.evaluation.metrics import FrameScore
 
 GRID = (256, 256)
 LEVELS = np.arange(0.1, 1, 0.1)

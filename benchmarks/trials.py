@@ -30,11 +30,11 @@ from transformers.image_utils import (
 
 from orvos_core import Instance, OrvosError, Result, Segmenter, State
 from orvos_core.cli.common import comma_separated, with_progress
-from orvos_core.evaluation.trials_inputs import open_trials
-from orvos_core.evaluation.trials_report import check_free, table, write_report
-from orvos_core.evaluation.trials_run import Attempt, attempt_group
-from orvos_core.model.hub import load_network, pretrained
-from orvos_core.model.runtime import Runtime
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.hub import load_network, pretrained
+from orvos_core.tools.evaluation.trials_inputs import open_trials
+from orvos_core.tools.evaluation.trials_report import check_free, table, write_report
+from orvos_core.tools.evaluation.trials_run import Attempt, attempt_group
 
 DETECTOR, SAM = "google/owlvit-base-patch32", "facebook/sam2.1-hiera-tiny"
 THRESHOLD = 0.1

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from orvos_core.errors import UnsupportedQueryError
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.parsing import parse
 
 FILES = [str(Path(__file__).with_name(name)) for name in ("wordings.csv", "wordings_aside.csv")]

@@ -1,5 +1,6 @@
 """Array types, boxes and overlaps."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 Image = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
+Vector = tuple[float, float, float]
 
 
 class Box(NamedTuple):
@@ -69,6 +71,16 @@ class Box(NamedTuple):
 
     def padded(self, x: float, y: float) -> "Box":
         return Box(self.x0 - x, self.y0 - y, self.x1 + x, self.y1 + y)
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The visible side of an object, in metres: x to the right, y down and z ahead."""
+
+    points: Floats
+    position: Vector
+    """The surface's centre, which is nearer to the camera than the object's."""
+    extent: Vector
 
 
 def bounds(image: NDArray[np.generic]) -> Box:

@@ -7,7 +7,7 @@ from rclpy.node import Node
 
 from orvos_core import OrvosError, State, Stream
 from orvos_core.config.queries import Query
-from orvos_core.scheduling import Turns
+from orvos_core.runtime.workers import Turns
 from orvos_ros.depth_input import DepthInput
 from orvos_ros.image_input import ImageInput
 from orvos_ros.names import topic

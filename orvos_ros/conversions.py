@@ -11,9 +11,9 @@ from std_msgs.msg import Header
 import orvos_core
 from orvos_core import geometry
 from orvos_core.config.queries import printable
-from orvos_core.depth import Surface, Vector
-from orvos_core.media.depth_messages import decode_compressed_depth, decode_raw_depth
-from orvos_core.media.messages import decode_compressed, decode_raw
+from orvos_core.geometry import Surface, Vector
+from orvos_core.video.depth_messages import decode_compressed_depth, decode_raw_depth
+from orvos_core.video.messages import decode_compressed, decode_raw
 from orvos_ros.msg import Instance, Rival, Target
 
 ImageMessage: TypeAlias = Image | CompressedImage

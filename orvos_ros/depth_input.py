@@ -14,7 +14,7 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
 from orvos_core import BadFrameError, Depth, Intrinsics
-from orvos_core.depth import DepthSource
+from orvos_core.video.depth import DepthSource
 from orvos_ros.conversions import IMAGE_TYPES, ImageMessage, stamp_seconds, to_metres
 from orvos_ros.names import topic
 from orvos_ros.subscription import Subscription

@@ -10,8 +10,8 @@ from std_msgs.msg import Bool, Header
 
 from orvos_core import Result, State, geometry
 from orvos_core.config.queries import printable, shortened
-from orvos_core.depth import Surface
-from orvos_core.media.overlay import draw
+from orvos_core.geometry import Surface
+from orvos_core.video.overlay import draw
 from orvos_ros.conversions import (
     cloud_message,
     image_message,

@@ -8,11 +8,11 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import explain
 from orvos_core.config.profiles import DEVICE_PATTERN, Pacing
 from orvos_core.config.queries import clean_query
-from orvos_core.errors import OrvosError
-from orvos_core.media.messages import ENCODINGS
+from orvos_core.video.messages import ENCODINGS
 from orvos_ros.names import parts, query_parameter
 
 ParametersT = TypeVar("ParametersT", bound=BaseModel)

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from orvos_core import BadFrameError, Result, Stream
-from orvos_core.camera import Camera, Frame
+from orvos_core import BadFrameError, Camera, Result, Stream
 from orvos_core.config.queries import Query
 from orvos_core.geometry import Image
-from orvos_core.scheduling import Turns
+from orvos_core.runtime.workers import Turns
+from orvos_core.video.frames import Frame
 from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb
 from orvos_ros.depth_input import DepthInput, Pairing
 

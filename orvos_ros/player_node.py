@@ -6,8 +6,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from orvos_core.media.demo_scene import demo_footage
-from orvos_core.media.sources import Footage, Stamped, open_footage
+from orvos_core.video.demo_scene import demo_footage
+from orvos_core.video.sources import Footage, Stamped, open_footage
 from orvos_ros.conversions import image_message
 from orvos_ros.parameters import PlayerParameters, declare
 from orvos_ros.process import run

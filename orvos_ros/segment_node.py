@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 
 from orvos_core import OrvosError, Segmenter, Stream
 from orvos_core.config.queries import Query
-from orvos_core.scheduling import Turns
+from orvos_core.runtime.workers import Turns
 from orvos_ros import process
 from orvos_ros.camera_feed import CameraFeed
 from orvos_ros.diagnostics import Diagnostics
@@ -150,7 +150,7 @@ class SegmentNode(LifecycleNode):
             query.watch()
         if not (self._segmenter and self._diagnostics) or self._diagnostics.failure:
             return
-        if self._segmenter.parts.pulse.silence_s > (limit_s := self._settings.hang_timeout_s):
+        if self._segmenter.models.watchdog.silence_s > (limit_s := self._settings.hang_timeout_s):
             reason = self._diagnostics.failure = f"a model has hung for {limit_s:g} s"
             self.get_logger().fatal(f"{reason}; exiting")
             self._find.fail_all(reason)

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from orvos_core import Rival, Segmenter
+from orvos_core.api.stream import LoadedModels
 from orvos_core.config.profiles import Profile
 from orvos_core.geometry import Box
 from orvos_core.reasoners import Answer, Referent
-from orvos_core.stream import Parts
 
 COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0)}
 
@@ -89,12 +89,12 @@ class ColourSam(Gate):
         self.memory = memory
         return SimpleNamespace(mask=(frame.rgb == memory.colour).all(axis=2))
 
-    def remember(self, frame, sighting, memory):
+    def remember(self, frame, prediction, memory):
         memory.stamps.append(frame.stamp_s)
 
 
 def colour_segmenter(**profile):
-    return Segmenter(Parts(Profile(**profile), ColourReasoner(), ColourSam()), "fake")
+    return Segmenter(LoadedModels(Profile(**profile), ColourReasoner(), ColourSam()), "fake")
 
 
 def blobs(rgb):
@@ -139,8 +139,8 @@ class JacketSam(Gate):
         )
         return SimpleNamespace(mask=nearest)
 
-    def remember(self, frame, sighting, memory):
-        memory.centre = Box.around(sighting.mask).centre
+    def remember(self, frame, prediction, memory):
+        memory.centre = Box.around(prediction.mask).centre
 
 
 def two_jackets(left_px=30, right_px=20):
@@ -150,4 +150,4 @@ def two_jackets(left_px=30, right_px=20):
 
 
 def jackets_segmenter(**profile):
-    return Segmenter(Parts(Profile(**profile), JacketReasoner(), JacketSam()), "fake")
+    return Segmenter(LoadedModels(Profile(**profile), JacketReasoner(), JacketSam()), "fake")

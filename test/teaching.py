@@ -7,11 +7,11 @@ import PIL.Image
 
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import META_FILE, image_path, mask_path
-from orvos_core.media.images import write_mask
-from orvos_core.training.corpus import Corpus
-from orvos_core.training.recipe import Recipe
-from orvos_core.training.state import RunState
-from orvos_core.training.trainer import Trainer
+from orvos_core.tools.training.corpus import Corpus
+from orvos_core.tools.training.recipe import Recipe
+from orvos_core.tools.training.state import RunState
+from orvos_core.tools.training.trainer import Trainer
+from orvos_core.video.images import write_mask
 from test import tiny
 
 QUERIES = {"the red one": (255, 0, 0), "the green one": (0, 255, 0)}

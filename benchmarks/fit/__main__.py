@@ -26,7 +26,7 @@ def main():
     right = geometry.accuracy([one for one in sentences if not one.image_id % 10], *trial)
     print(f"Geometry alone, {len(sentences)} sentences: {right:.1%} right among true boxes")
 
-    reasoner = Segmenter.load("cpu", cache=args.cache).parts.reasoner
+    reasoner = Segmenter.load("cpu", cache=args.cache).models.reasoner
     questions = list(photos.questions(args.coco, reasoner))
     weights = Weights(gates.fit_all(questions), *geometry.fit(sentences))
     ranking.fit_support(questions, ranking.fit(questions, weights)).write(args.out)

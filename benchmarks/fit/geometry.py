@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, embedding_bag
 
-from orvos_core.errors import OrvosError
+from orvos_core.api.errors import OrvosError
 from orvos_core.geometry import Box, Floats
 from orvos_core.query.parsing import parse
 from orvos_core.query.ranker import box_features, tokens

@@ -15,10 +15,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from orvos_core.camera import Camera, Frame
-from orvos_core.errors import OrvosError
+from orvos_core import Camera
+from orvos_core.api.errors import OrvosError
 from orvos_core.geometry import Box, Image
-from orvos_core.media.images import read_rgb
 from orvos_core.perception.vocabulary import head_of, meanings
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.parsing import parse
@@ -26,6 +25,8 @@ from orvos_core.query.program import Describe, PartOf, Program, Region, subject_
 from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.reasoners.select.search import Search
 from orvos_core.scene.objects import Scene
+from orvos_core.video.frames import Frame
+from orvos_core.video.images import read_rgb
 
 RIGHT_IOU, WRONG_IOU, PART_SHARE = 0.5, 0.3, 0.8
 DEGRADED_SIDE_PX = 320

@@ -4,8 +4,8 @@ import sys
 
 import typer
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.cli import demo, doctor, evaluate, explain, label, parse, segment, train
-from orvos_core.errors import OrvosError
 
 app = typer.Typer(
     help="Segment whatever a sentence names, frame by frame, from the past alone.",

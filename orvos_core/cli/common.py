@@ -7,8 +7,8 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.config.queries import clean_query
-from orvos_core.errors import OrvosError
 from orvos_core.reasoners.wording import as_words
 
 T = TypeVar("T")

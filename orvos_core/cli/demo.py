@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, Model
 from orvos_core.cli.segment import run
-from orvos_core.media.demo_scene import QUERY, demo_footage
-from orvos_core.recording import check_free
-from orvos_core.segmenter import Segmenter
+from orvos_core.tools.recording import check_free
+from orvos_core.video.demo_scene import QUERY, demo_footage
 
 
 def command(

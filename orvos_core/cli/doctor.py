@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from orvos_core.cli.common import Device, Model
-from orvos_core.doctor import Level, examine
+from orvos_core.tools.doctor import Level, examine
 
 
 def command(

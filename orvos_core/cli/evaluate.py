@@ -10,20 +10,20 @@ import typer
 from rich.markup import escape
 from rich.table import Column, Table
 
+from orvos_core.api.errors import OrvosError
+from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, Model, comma_separated, with_progress
 from orvos_core.datasets import Dataset, open_dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, META_FILE, MODEL_LABELLED
-from orvos_core.errors import OrvosError
-from orvos_core.evaluation import trials_report
-from orvos_core.evaluation.baselines import Baseline
-from orvos_core.evaluation.live import live_summary
-from orvos_core.evaluation.report import write_report
-from orvos_core.evaluation.run import predict
-from orvos_core.evaluation.scores import QueryScore, build_report, compare, score_queries
-from orvos_core.evaluation.tables import caveat, tables
-from orvos_core.evaluation.trials_inputs import TrialGroup, open_trials
-from orvos_core.evaluation.trials_run import attempt_group
-from orvos_core.segmenter import Segmenter
+from orvos_core.tools.evaluation import trials_report
+from orvos_core.tools.evaluation.baselines import Baseline
+from orvos_core.tools.evaluation.live import live_summary
+from orvos_core.tools.evaluation.report import write_report
+from orvos_core.tools.evaluation.run import predict
+from orvos_core.tools.evaluation.scores import QueryScore, build_report, compare, score_queries
+from orvos_core.tools.evaluation.tables import caveat, tables
+from orvos_core.tools.evaluation.trials_inputs import TrialGroup, open_trials
+from orvos_core.tools.evaluation.trials_run import attempt_group
 
 
 def command(

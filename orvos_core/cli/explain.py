@@ -8,13 +8,13 @@ import numpy as np
 import PIL.Image
 import typer
 
-from orvos_core.camera import Camera
+from orvos_core.api.camera import Camera
+from orvos_core.api.errors import OrvosError
+from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, checked_query, comma_separated
-from orvos_core.depth import Depth, Intrinsics
-from orvos_core.errors import OrvosError
-from orvos_core.media.images import read_depth, read_rgb
 from orvos_core.query.parsing import parse
-from orvos_core.segmenter import Segmenter
+from orvos_core.video.depth import Depth, Intrinsics
+from orvos_core.video.images import read_depth, read_rgb
 
 
 def command(
@@ -41,12 +41,12 @@ def command(
     frame = camera.observe(seen[0], 0.5, seen[2])
 
     # These import torch, which --help should not wait for.
-    from orvos_core.explaining import draw, lines
     from orvos_core.reasoners.select.reasoner import SelectReasoner
     from orvos_core.reasoners.select.search import Search
+    from orvos_core.tools.explaining import draw, lines
 
     segmenter = Segmenter.load(model, device)
-    if not isinstance(select := segmenter.parts.reasoner, SelectReasoner):
+    if not isinstance(select := segmenter.models.reasoner, SelectReasoner):
         raise OrvosError(f"only select can explain itself, and {model} is {segmenter.reasoner}")
     selection = Search(program, select.models, select.config).select(frame, lambda: None)
     mask = np.zeros(frame.shape, bool)

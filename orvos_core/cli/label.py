@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from orvos_core.api.errors import OrvosError
+from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, Model, Topic, checked_query, with_progress
 from orvos_core.config.queries import shortened
-from orvos_core.errors import OrvosError
-from orvos_core.labelling.run import SHEETS, LabelledSet
-from orvos_core.media.sources import open_footage
-from orvos_core.segmenter import Segmenter
+from orvos_core.tools.labelling.run import SHEETS, LabelledSet
+from orvos_core.video.sources import open_footage
 
 _DEFAULT_FPS = 4.0
 

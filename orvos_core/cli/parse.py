@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from orvos_core.errors import OrvosError
+from orvos_core.api.errors import OrvosError
 from orvos_core.query import json_form
 from orvos_core.query.parsing import parse
 

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
+from orvos_core.api.result import State
+from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, Model, Topic, checked_query, with_progress
 from orvos_core.config.queries import printable, shortened
-from orvos_core.media.sources import Footage, in_real_time, open_footage
-from orvos_core.recording import OVERLAY, check_free, record
-from orvos_core.result import State
-from orvos_core.segmenter import Segmenter
+from orvos_core.tools.recording import OVERLAY, check_free, record
+from orvos_core.video.sources import Footage, in_real_time, open_footage
 
 
 def command(

@@ -32,8 +32,8 @@ def command(
     ] = False,
 ) -> None:
     """Train the paper's model, and write a checkpoint that --model loads."""
-    from orvos_core.training.corpus import Corpus
-    from orvos_core.training.recipe import read_recipe
+    from orvos_core.tools.training.corpus import Corpus
+    from orvos_core.tools.training.recipe import read_recipe
 
     if more_data and val:
         raise typer.BadParameter("beside --val, give each set its own --data or --val")
@@ -47,8 +47,8 @@ def command(
     )
 
     # These take seconds to import, which a mistyped path should not wait for.
-    from orvos_core.training.state import RunState
-    from orvos_core.training.trainer import Trainer
+    from orvos_core.tools.training.state import RunState
+    from orvos_core.tools.training.trainer import Trainer
 
     state = RunState(out, recipe, corpus, resume)
     reels = corpus.trained_on + corpus.validation

@@ -6,10 +6,10 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import Settings, beside, read_yaml, validate
 from orvos_core.config.ground import GroundConfig
 from orvos_core.config.select import SelectConfig
-from orvos_core.errors import OrvosError
 
 DEVICE_PATTERN = r"^(auto|cpu|cuda(:\d{1,2})?)$"
 Pacing = Literal["live", "lockstep"]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from orvos_core.errors import OrvosError
+from orvos_core.api.errors import OrvosError
 
 MAX_QUERY_CHARS = 500
 MAX_JSON_CHARS = 8000

@@ -8,10 +8,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.config.queries import clean_query
-from orvos_core.errors import OrvosError
 from orvos_core.geometry import Image, Mask
-from orvos_core.media.images import read_rgb
+from orvos_core.video.images import read_rgb
 
 T = TypeVar("T")
 

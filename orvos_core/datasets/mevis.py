@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import validate
 from orvos_core.datasets import rle
 from orvos_core.datasets.base import Dataset, Video
 from orvos_core.datasets.files import image_shape, read_json, require_files, verified_shape
 from orvos_core.datasets.refer import IMAGES_FOLDER, image_path
-from orvos_core.errors import OrvosError
 from orvos_core.geometry import Mask
 
 MASKS_FILE = "mask_dict.json"

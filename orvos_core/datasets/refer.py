@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.datasets.base import Dataset, NestedName, Video
 from orvos_core.datasets.files import require_files, require_shape, verified_shape
-from orvos_core.errors import OrvosError
 from orvos_core.geometry import Mask
-from orvos_core.media.images import read_labels
+from orvos_core.video.images import read_labels
 
 META_FILE = "meta_expressions.json"
 IMAGES_FOLDER = "JPEGImages"

@@ -9,8 +9,8 @@ import numpy as np
 import pycocotools.mask
 from numpy.typing import NDArray
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.datasets.files import Shape
-from orvos_core.errors import OrvosError
 from orvos_core.geometry import Mask
 
 _MAX_COORDINATE_PX = 100_000

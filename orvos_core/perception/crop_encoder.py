@@ -8,12 +8,12 @@ from torch.nn.functional import normalize
 from transformers import AutoTokenizer, SiglipModel
 
 from orvos_core.geometry import Floats, Image
-from orvos_core.model.cache import Outputs
-from orvos_core.model.graphs import compile_graph
-from orvos_core.model.hub import digest, load_network, pretrained
-from orvos_core.model.runtime import Runtime
-from orvos_core.model.store import Entry
 from orvos_core.perception.crops import square_pixels
+from orvos_core.runtime.cache import Outputs
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.graphs import compile_graph
+from orvos_core.runtime.hub import digest, load_network, pretrained
+from orvos_core.runtime.store import Entry
 
 _PROMPT = "a photo of {}."
 _REMEMBERED_TEXTS = 512

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from orvos_core.camera import Picture
 from orvos_core.geometry import Box, Floats, Mask, bounds, box_ious
 from orvos_core.perception.detector import Detector
 from orvos_core.perception.open_vocab import OpenVocabBoxes, OpenVocabDetector
 from orvos_core.perception.tiles import SMALL_SHARE
 from orvos_core.perception.vocabulary import BACKDROP, NOUNS
+from orvos_core.video.frames import Picture
 
 NOTHING = -12.0
 """The logit where there is no box at all."""

@@ -9,11 +9,11 @@ from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Floats, Image
-from orvos_core.model.cache import Outputs
-from orvos_core.model.graphs import compile_graph
-from orvos_core.model.hub import load_network, pretrained
-from orvos_core.model.runtime import Runtime
 from orvos_core.perception.vocabulary import NOUNS
+from orvos_core.runtime.cache import Outputs
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.graphs import compile_graph
+from orvos_core.runtime.hub import load_network, pretrained
 
 _MAX_ASPECT = 2.0
 _UNTRAINED = {"hat", "shoe", "plate", "mirror", "window", "door"}

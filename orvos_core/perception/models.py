@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.model.graphs import sample_picture
-from orvos_core.model.runtime import Runtime
 from orvos_core.perception.colours import OWN_COLOUR_TEXTS, WORN_COLOUR_TEXTS
 from orvos_core.perception.crop_encoder import CropEncoder
 from orvos_core.perception.detector import Detector
@@ -14,6 +12,8 @@ from orvos_core.perception.text_reader import TextReader
 from orvos_core.perception.verifier import VlmVerifier
 from orvos_core.perception.vocabulary import NOUN_TEXTS, SEX_TEXTS
 from orvos_core.perception.zero_shot import ZeroShotDetector
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.graphs import sample_picture
 
 _KNOWN_TEXTS = (*NOUN_TEXTS, *OWN_COLOUR_TEXTS, *WORN_COLOUR_TEXTS, *SEX_TEXTS)
 

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 
-from orvos_core.camera import Picture
 from orvos_core.geometry import Floats, Image
-from orvos_core.model.cache import Outputs
-from orvos_core.model.graphs import compile_graph
-from orvos_core.model.hub import digest, load_network, pretrained
-from orvos_core.model.runtime import Runtime
-from orvos_core.model.store import Entry
 from orvos_core.perception.detector import pixel_boxes
+from orvos_core.runtime.cache import Outputs
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.graphs import compile_graph
+from orvos_core.runtime.hub import digest, load_network, pretrained
+from orvos_core.runtime.store import Entry
+from orvos_core.video.frames import Picture
 
 _MEAN = (0.48145466, 0.4578275, 0.40821073)
 _STD = (0.26862954, 0.26130258, 0.27577711)

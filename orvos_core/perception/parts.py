@@ -5,11 +5,11 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
-from orvos_core.camera import Picture
 from orvos_core.geometry import Box, Image, Mask, bounds
 from orvos_core.perception.crop_encoder import CropEncoder
 from orvos_core.perception.open_vocab import OpenVocabDetector
 from orvos_core.perception.segments import MaskDecoder, Segment, grown, probability, share_covered
+from orvos_core.video.frames import Picture
 
 _CONTEXT = 0.25
 """Of the object's longer side. A detector's box often leaves out a spout or a tail."""

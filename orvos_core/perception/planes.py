@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from orvos_core.depth import Depth
 from orvos_core.geometry import Floats, Mask, pixel_grid
+from orvos_core.video.depth import Depth
 
 _SAMPLES = 1000
 _TRIES = 60

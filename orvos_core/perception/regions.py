@@ -7,14 +7,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from orvos_core.camera import Picture
-from orvos_core.depth import Depth
 from orvos_core.geometry import Box, Floats, Mask, bounds, box_ious
 from orvos_core.perception.crop_encoder import CropEncoder
 from orvos_core.perception.open_vocab import OpenVocabDetector
 from orvos_core.perception.planes import plane_offsets
 from orvos_core.perception.segments import MaskDecoder, Segment, grown, probability, share_covered
 from orvos_core.perception.surfaces import FURNITURE, Surface, surface_named
+from orvos_core.video.depth import Depth
+from orvos_core.video.frames import Picture
 
 _GRID = 8
 _MIN_QUALITY = 0.5

@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from orvos_core.camera import Picture
 from orvos_core.geometry import Box, Mask
+from orvos_core.video.frames import Picture
 
 
 class Segment(NamedTuple):

@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from transformers import AutoTokenizer, DynamicCache, SmolVLMForConditionalGeneration
 
 from orvos_core.geometry import Image
-from orvos_core.model.backbones.base import cache_of
-from orvos_core.model.cache import Outputs
-from orvos_core.model.graphs import compile_graph
-from orvos_core.model.hub import load_network, pretrained
-from orvos_core.model.runtime import Runtime
 from orvos_core.perception.crops import square_pixels
+from orvos_core.runtime.cache import Outputs
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.graphs import compile_graph
+from orvos_core.runtime.hub import load_network, pretrained
+from orvos_core.runtime.kv_cache import cache_of
 
 # SmolVLM2's chat template around one image that is not split into tiles.
 _BEFORE_IMAGE = "<|im_start|>User:<fake_token_around_image><global-img>"

@@ -8,8 +8,8 @@ from transformers import (
 )
 
 from orvos_core.geometry import Box, Image, bounds
-from orvos_core.model.hub import load_network, pretrained
-from orvos_core.model.runtime import Runtime
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.hub import load_network, pretrained
 
 _MAX_BOXES = 6
 

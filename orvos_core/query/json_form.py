@@ -4,7 +4,7 @@ import json
 
 from pydantic import ValidationError
 
-from orvos_core.errors import UnsupportedQueryError
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.program import Frozen, Node, Program, children
 
 MAX_DEPTH = 24

@@ -2,8 +2,8 @@
 
 from pydantic import ValidationError
 
+from orvos_core.api.errors import OrvosError, UnsupportedQueryError
 from orvos_core.config.queries import clean_query, is_json
-from orvos_core.errors import OrvosError, UnsupportedQueryError
 from orvos_core.query.json_form import check_size, from_json
 from orvos_core.query.language import grammar, sentences, tagging, tokens
 from orvos_core.query.language.referents import TOO_LARGE

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from orvos_core.errors import OrvosError
+from orvos_core.api.errors import OrvosError
 from orvos_core.files import write_whole
 from orvos_core.geometry import Floats
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from orvos_core.camera import Frame
+from orvos_core.api.result import Rival
 from orvos_core.geometry import Box, Mask
-from orvos_core.result import Rival
+from orvos_core.video.frames import Frame
 
 StateT = TypeVar("StateT")
 

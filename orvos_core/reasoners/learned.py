@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 import torch
 
-from orvos_core.camera import Frame
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.config.queries import plain_wording
-from orvos_core.errors import UnsupportedQueryError
 from orvos_core.geometry import Box, Mask
-from orvos_core.model.checkpoint import Card
-from orvos_core.model.network import History, Network
+from orvos_core.paper.checkpoint import Card
+from orvos_core.paper.network import Network, NetworkState
 from orvos_core.reasoners import Answer, Referent
 from orvos_core.reasoners.wording import as_words
+from orvos_core.video.frames import Frame
 
 _STEP_SLACK = 0.75
 _QUERIES_LISTED = 8
@@ -29,7 +29,7 @@ class LearnedState:
     query: str
     """As it is put to the network."""
     unsupported: str = ""
-    history: History | None = None
+    history: NetworkState | None = None
     remembered_s: float = -math.inf
 
 

@@ -1,4 +1,4 @@
-"""How things moved between two glimpses, with the camera's own motion removed."""
+"""How things moved between two thumbnails, with the camera's own motion removed."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, cast
 import cv2
 import numpy as np
 
-from orvos_core.camera import Frame, Glimpse
 from orvos_core.geometry import Box, Floats, Image, bounds, pixel_grid
+from orvos_core.video.frames import Frame, Thumbnail
 
 _BASELINE_S = 0.25
 _MIN_BASELINE_S = 0.05
@@ -32,17 +32,17 @@ class Movement(NamedTuple):
 
 
 class Flow:
-    """The optical flow between an earlier glimpse and a frame."""
+    """The optical flow between an earlier thumbnail and a frame."""
 
-    def __init__(self, frame: Frame, earlier: Glimpse, objects: Sequence[Box]) -> None:
+    def __init__(self, frame: Frame, earlier: Thumbnail, objects: Sequence[Box]) -> None:
         """`objects` are kept out of the estimate of the camera's motion."""
-        self._grey, self._earlier = frame.glimpse.grey, earlier.grey
+        self._grey, self._earlier = frame.thumbnail.grey, earlier.grey
         self._seconds = frame.time_s - earlier.time_s
         self._scale = self._grey.shape[1] / frame.shape[1], self._grey.shape[0] / frame.shape[0]
         self._objects = objects
 
     def later_place(self, box: Box) -> Box:
-        """Where a box on the earlier glimpse has gone. It may reach past the frame."""
+        """Where a box on the earlier thumbnail has gone. It may reach past the frame."""
         seen = box.scaled(*self._scale).intersect(bounds(self._grey))
         if not seen.area:
             return box
@@ -60,7 +60,7 @@ class Flow:
         return Movement(float(right), float(down), growth / self._seconds)
 
     def is_new(self, box: Box) -> bool:
-        """Whether the earlier glimpse did not show all of what is now in the box."""
+        """Whether the earlier thumbnail did not show all of what is now in the box."""
         window = box.scaled(*self._scale).slices
         places = self._origins[window]
         if places.min() < -1 or (places.max(axis=(0, 1)) > self._grey.shape[::-1]).any():
@@ -110,8 +110,8 @@ class Flow:
         return np.zeros_like(self._back)
 
 
-def baseline(frame: Frame) -> Glimpse | None:
-    """The glimpse to measure motion from; None until the shot is old enough to show any."""
+def baseline(frame: Frame) -> Thumbnail | None:
+    """The thumbnail to measure motion from; None until the shot is old enough to show any."""
     usable = [g for g in frame.context if frame.time_s - g.time_s >= _MIN_BASELINE_S]
     return min(usable, key=lambda g: abs(frame.time_s - g.time_s - _BASELINE_S), default=None)
 

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from orvos_core.camera import Frame, Glimpse
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, Floats, bounds, box_ious
 from orvos_core.scene.history import MotionHistory
 from orvos_core.scene.motion import Flow, baseline
 from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.video.frames import Frame, Thumbnail
 
 _LINK_IOU = 0.3
 _SAME_BOX_IOU = 0.55
@@ -77,19 +77,19 @@ class SceneTracker:
         self._tracks: list[_Track] = []
         self._gone: deque[_Track] = deque(maxlen=_MAX_GONE)
         self._wanted: Collection[int] = ()
-        self._last: tuple[object, Glimpse] | None = None
+        self._last: tuple[object, Thumbnail] | None = None
 
     def update(
         self, frame: Frame, labels: Mapping[Box, str], foreground: list[Box], embed: Embed
     ) -> Scene:
         """`labels` has this frame's boxes. `foreground` is kept out of the camera's motion."""
 
-        def flow_since(earlier: Glimpse) -> Flow:
+        def flow_since(earlier: Thumbnail) -> Flow:
             key = Flow, earlier.time_s, *foreground
             return frame.picture.shared(key, lambda: Flow(frame, earlier, foreground))
 
-        since = self._last[1] if self._last and self._last[0] is frame.shot else None
-        self._last = frame.shot, frame.glimpse
+        since = self._last[1] if self._last and self._last[0] is frame.shot_id else None
+        self._last = frame.shot_id, frame.thumbnail
         newcomers = self._associate(frame, labels, flow_since(since) if since else None)
         self._recognise(newcomers, embed)
         self._renew_features(frame.time_s)

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
-from orvos_core.media.sources import open_footage
+from orvos_core.video.sources import open_footage
 from test.bags import EPOCH_S, KINDS, Shot, write_bag
 from test.fakes import colour_segmenter, scene
 

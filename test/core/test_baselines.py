@@ -1,15 +1,15 @@
 import pytest
 
-from orvos_core.evaluation.baselines import Baseline
+from orvos_core.api.result import State
 from orvos_core.reasoners import Answer
-from orvos_core.result import State
+from orvos_core.tools.evaluation.baselines import Baseline
 from test.fakes import colour_segmenter, scene
 
 RED, NOTHING = scene(red=(9, 9, 40, 40)), scene()
 
 
 def states(baseline, segmenter, images, step_s=1):
-    stream = baseline.stream(segmenter.parts, "red")
+    stream = baseline.stream(segmenter.models, "red")
     return [stream.step(rgb, i * step_s).state for i, rgb in enumerate(images)]
 
 
@@ -17,15 +17,15 @@ def states(baseline, segmenter, images, step_s=1):
 def test_once_tracks_through_losses_and_cuts_and_never_goes_stale(profile):
     segmenter, cut = colour_segmenter(**profile), scene(seed=1, red=(90, 60, 120, 90))
     camera = segmenter.stream().new_camera()
-    assert camera.observe(NOTHING, 0).shot is not camera.observe(cut, 1).shot
+    assert camera.observe(NOTHING, 0).shot_id is not camera.observe(cut, 1).shot_id
     found = states(Baseline.ONCE, segmenter, [RED, NOTHING, cut], step_s=100)
     assert found == [State.PRESENT, State.ABSENT, State.PRESENT]
-    assert segmenter.parts.reasoner.stamps == [0]
+    assert segmenter.models.reasoner.stamps == [0]
 
 
 def test_once_waits_for_a_decided_answer(monkeypatch):
     segmenter = colour_segmenter()
-    reasoner, decide = segmenter.parts.reasoner, segmenter.parts.reasoner.decide
+    reasoner, decide = segmenter.models.reasoner, segmenter.models.reasoner.decide
     monkeypatch.setattr(
         reasoner, "decide", lambda f, *rest: decide(f, *rest) if f.index else Answer(undecided=True)
     )
@@ -35,7 +35,7 @@ def test_once_waits_for_a_decided_answer(monkeypatch):
 
 
 def test_once_keeps_an_answer_of_nothing_until_a_reset():
-    stream = Baseline.ONCE.stream(colour_segmenter().parts, "red")
+    stream = Baseline.ONCE.stream(colour_segmenter().models, "red")
     assert [stream.step(rgb, t).present for t, rgb in enumerate([NOTHING, RED])] == [False, False]
     stream.reset()
     assert stream.step(RED, 2).present
@@ -45,11 +45,11 @@ def test_no_history_answers_each_time_from_a_fresh_state():
     segmenter = colour_segmenter()
     found = states(Baseline.NO_HISTORY, segmenter, [NOTHING, RED, RED])
     assert found == [State.ABSENT, State.PRESENT, State.PRESENT]
-    assert [state.stamps for state in segmenter.parts.reasoner.states] == [[0], [1], [2]]
+    assert [state.stamps for state in segmenter.models.reasoner.states] == [[0], [1], [2]]
 
 
 @pytest.mark.parametrize("baseline", Baseline)
 def test_a_model_failure_is_an_error(baseline):
     segmenter = colour_segmenter()
-    segmenter.parts.reasoner.error = RuntimeError("broke")
+    segmenter.models.reasoner.error = RuntimeError("broke")
     assert states(baseline, segmenter, [RED]) == [State.ERROR]

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from orvos_core import BadFrameError
-from orvos_core.camera import Camera
+from orvos_core import BadFrameError, Camera
 from test.fakes import scene
 
 
@@ -18,15 +17,15 @@ def observe(*images):
 def test_a_pan_or_an_exposure_change_is_not_a_cut():
     photo = data.coffee()
     frames = observe(photo[:, :400], photo[:, 40:440], photo[:, 40:440] // 2)
-    assert len({frame.shot for frame in frames}) == 1
+    assert len({frame.shot_id for frame in frames}) == 1
 
 
 def test_another_scene_is_a_cut_in_the_same_take():
     first, second, white = observe(
         data.coffee()[:300, :400], data.chelsea()[:, :400], np.full((300, 400, 3), 255, np.uint8)
     )
-    assert len({first.shot, second.shot, white.shot}) == 3
-    assert first.take is second.take is white.take
+    assert len({first.shot_id, second.shot_id, white.shot_id}) == 3
+    assert first.sequence_id is second.sequence_id is white.sequence_id
     assert second.context == ()
 
 
@@ -37,8 +36,8 @@ def noisy(rgb, seed):
 def test_noise_keeps_the_scene_for_a_while():
     camera = Camera()
     first, *same, old = (camera.observe(noisy(data.coffee(), t), t) for t in (0, 1, 29, 31))
-    assert all(frame.scene is first.picture for frame in same)
-    assert old.scene is old.picture
+    assert all(frame.keyframe is first.picture for frame in same)
+    assert old.keyframe is old.picture
 
 
 @pytest.mark.parametrize("change", ["a speck", "a hue", "a creep", "a shade in the dark"])
@@ -55,7 +54,7 @@ def test_any_change_beyond_noise_is_a_new_scene(change):
         before, after[0] = before // 16, after[0] // 16
         after[0][300:340, 300:340] += 5
     first, *_, last = observe(before, *after)
-    assert last.scene is not first.scene
+    assert last.keyframe is not first.keyframe
 
 
 def test_shared_work_is_done_once_though_threads_ask_together():

@@ -3,7 +3,7 @@ import torch
 
 from orvos_core import OrvosError, Segmenter
 from orvos_core.config.profiles import PROFILES, resolve_profile
-from orvos_core.model.runtime import Runtime
+from orvos_core.runtime.device import Runtime
 
 TEXT = "# caf\u00e9\nbase: cpu\ntracker:\n  side_px: 384\nselect:\n"
 

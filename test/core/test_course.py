@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orvos_core.datasets import open_dataset
-from orvos_core.evaluation.course import Course
-from orvos_core.evaluation.scores import QueryScore, build_report
+from orvos_core.tools.evaluation.course import Course
+from orvos_core.tools.evaluation.scores import QueryScore, build_report
 
 PLACES = {".": (), "a": (0,), "b": (30,), "c": (170,), "+": (0, 30)}
 

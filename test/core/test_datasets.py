@@ -14,10 +14,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from orvos_core import OrvosError
 from orvos_core.datasets import open_dataset, rle
 from orvos_core.datasets.refer import image_path, mask_path
-from orvos_core.evaluation.run import predict
-from orvos_core.evaluation.scores import score_queries
 from orvos_core.geometry import mask_iou
-from orvos_core.media.images import write_mask
+from orvos_core.tools.evaluation.run import predict
+from orvos_core.tools.evaluation.scores import score_queries
+from orvos_core.video.images import write_mask
 from test.fakes import colour_segmenter
 
 SHAPE = (48, 64)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orvos_core import BadFrameError, Depth, Intrinsics
-from orvos_core.depth import surface_of
-from orvos_core.media.depth_messages import decode_compressed_depth, decode_raw_depth
+from orvos_core.scene.depth import surface_of
+from orvos_core.video.depth_messages import decode_compressed_depth, decode_raw_depth
 from test.fakes import colour_segmenter, mask_of, wait_for
 from test.made_scene import INTRINSICS, ball
 

@@ -3,8 +3,9 @@ import sys
 import pytest
 import torch
 
-from orvos_core import OrvosError, Segmenter, doctor
-from orvos_core.doctor import Level, examine
+from orvos_core import OrvosError, Segmenter
+from orvos_core.tools import doctor
+from orvos_core.tools.doctor import Level, examine
 
 
 def findings(model="cpu", device="auto"):

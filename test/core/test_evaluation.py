@@ -11,12 +11,12 @@ from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import evaluate, main
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import mask_path
-from orvos_core.evaluation.baselines import Baseline
-from orvos_core.evaluation.page import MAX_ROWS
-from orvos_core.evaluation.report import write_report
-from orvos_core.evaluation.run import predict
-from orvos_core.evaluation.scores import build_report, score_queries
-from orvos_core.media.images import write_mask
+from orvos_core.tools.evaluation.baselines import Baseline
+from orvos_core.tools.evaluation.page import MAX_ROWS
+from orvos_core.tools.evaluation.report import write_report
+from orvos_core.tools.evaluation.run import predict
+from orvos_core.tools.evaluation.scores import build_report, score_queries
+from orvos_core.video.images import write_mask
 from test.fakes import colour_segmenter, mask_of, scene
 
 IMAGES = [scene(red=(9, 9, 40, 40), green=(60, 60, 90, 90)), scene(red=(9, 9, 40, 40))]
@@ -82,7 +82,7 @@ def test_a_killed_run_resumes_at_the_unfinished_clip(root, tmp_path):
         next(run)
     again = colour_segmenter()
     assert len(list(predict(again, dataset, out))) == 4
-    assert len(again.parts.reasoner.states) == 2
+    assert len(again.models.reasoner.states) == 2
     assert report_of(root, out)["overall"]["all_frames"]["J&F"] == 1
 
 
@@ -104,7 +104,7 @@ def test_other_masks_are_never_overwritten(root, tmp_path):
 
 def test_a_model_failure_is_not_scored_as_absent(root, tmp_path):
     segmenter = colour_segmenter()
-    segmenter.parts.reasoner.error = RuntimeError("broke")
+    segmenter.models.reasoner.error = RuntimeError("broke")
     with pytest.raises(OrvosError, match="a/0: RuntimeError: broke"):
         list(predict(segmenter, open_dataset(root), tmp_path / "out"))
 
@@ -214,7 +214,7 @@ def test_a_saved_run_resumes_with_a_cache_and_a_new_baseline(root, tmp_path, orv
     assert orvos_eval("--out", out, "--cache", cache, "--baseline", "once") == 0
     args, segmenter = orvos_eval.loaded[-1]
     assert args == ("auto", "auto", cache)
-    assert segmenter.parts.reasoner.stamps == [0] * 4
+    assert segmenter.models.reasoner.stamps == [0] * 4
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ import pytest
 from orvos_core import Rival, State
 from orvos_core.cli.segment import run
 from orvos_core.geometry import Box
-from orvos_core.labelling.run import LabelledSet
-from orvos_core.media.overlay import draw
-from orvos_core.media.sources import open_footage
 from orvos_core.reasoners import Answer, Referent
+from orvos_core.tools.labelling.run import LabelledSet
+from orvos_core.video.overlay import draw
+from orvos_core.video.sources import open_footage
 from test.fakes import blobs, colour_segmenter, jackets_segmenter, scene, two_jackets, wait_for
 
 READING = "the largest, as read"
@@ -74,7 +74,7 @@ def test_a_lock_keeps_the_reading_and_has_no_rivals(stream, until):
 )
 def test_an_answer_with_no_mask_still_has_its_reading(fields, state):
     segmenter = colour_segmenter()
-    segmenter.parts.reasoner.decide = lambda *_: Answer(reading="as read", **fields)
+    segmenter.models.reasoner.decide = lambda *_: Answer(reading="as read", **fields)
     result = segmenter.stream("red").step(scene(), 0)
     assert (result.state, result.reading) == (state, "as read")
 
@@ -83,7 +83,7 @@ def test_absence_has_a_reason_where_the_reasoner_gives_none():
     segmenter = jackets_segmenter(reason_period_s=10)
     assert "nothing in view" in segmenter.stream("all").step(scene(), 0).reason
     stream = segmenter.stream("a jacket")
-    segmenter.parts.sam.follow = lambda frame, _: SimpleNamespace(mask=np.zeros(frame.shape, bool))
+    segmenter.models.sam.follow = lambda frame, _: SimpleNamespace(mask=np.zeros(frame.shape, bool))
     lost = stream.step(two_jackets(), 0)
     assert (lost.state, lost.rivals) == (State.ABSENT, ())
     assert lost.reason == "the tracker has lost the target"
@@ -109,7 +109,7 @@ def test_a_tie_is_not_used_as_a_label(tmp_path):
     labelled = LabelledSet(tmp_path / "set", ["the largest", "a jacket"], "fake", sampling)
     segmenter, reds = jackets_segmenter(), blobs(two_jackets())
     # The fakes see only pure colours, which a labelled set's JPEG does not keep.
-    segmenter.parts.reasoner.decide = lambda _, state, __: Answer(
+    segmenter.models.reasoner.decide = lambda _, state, __: Answer(
         (Referent(Box.around(reds[0]), 0.9, reds[0]),),
         rivals=(Rival(0, 0.9, Box.around(reds[1]), tied=state.query == "a jacket"),),
     )

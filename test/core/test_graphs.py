@@ -7,15 +7,15 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from orvos_core.camera import Camera
+from orvos_core import Camera
 from orvos_core.config.profiles import TrackerConfig
 from orvos_core.geometry import Box
-from orvos_core.model.graphs import compile_graph
-from orvos_core.model.openvino import OpenVinoGraph
-from orvos_core.model.runtime import Runtime
-from orvos_core.model.sam2 import Sam2Base
-from orvos_core.tracking.memory import choose_cells
-from orvos_core.tracking.sam2 import Sam2
+from orvos_core.perception.tracking.encoder import Sam2Base
+from orvos_core.perception.tracking.memory import choose_cells
+from orvos_core.perception.tracking.sam2 import Sam2
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.graphs import compile_graph
+from orvos_core.runtime.openvino import OpenVinoGraph
 from test.fakes import scene
 
 RUNTIME = Runtime.choose("cpu", "float32", compiled=True)
@@ -84,7 +84,9 @@ def test_an_export_that_disagrees_with_torch_is_neither_used_nor_kept(tmp_path, 
 
 
 def test_openvino_comes_without_its_analytics():
-    code = "import orvos_core.model.openvino, openvino.tools.ovc.telemetry_utils as t; print(t.tm)"
+    code = (
+        "import orvos_core.runtime.openvino, openvino.tools.ovc.telemetry_utils as t; print(t.tm)"
+    )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "telemetry_stub" in done.stdout
 

@@ -7,7 +7,7 @@ import pytest
 
 from orvos_core import Source, State
 from orvos_core.geometry import mask_iou
-from orvos_core.shift import Shift
+from orvos_core.video.flow import Shift
 from test.fakes import colour_segmenter, mask_of, scene, wait_for
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
@@ -18,7 +18,7 @@ class Rig:
 
     def __init__(self, **profile):
         segmenter = colour_segmenter(**profile)
-        self.reasoner, self.sam = segmenter.parts.reasoner, segmenter.parts.sam
+        self.reasoner, self.sam = segmenter.models.reasoner, segmenter.models.sam
         self.stream = segmenter.stream("red", "live")
         self.stamps = itertools.count(100, 1 / 30)
         self.results = []
@@ -152,7 +152,7 @@ def test_a_still_scene_is_asked_about_a_few_times_a_second(rig):
 
 def test_a_stream_that_rewinds_while_it_waits_keeps_its_place_in_line():
     segmenter, view = colour_segmenter(), scene(red=(10, 10, 40, 40))
-    reasoner = segmenter.parts.reasoner
+    reasoner = segmenter.models.reasoner
     reasoner.open.clear()
     with ExitStack() as stack:
         first, looping, last = (

@@ -11,8 +11,8 @@ from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import META_FILE, mask_path
-from orvos_core.evaluation.run import predict
-from orvos_core.media.images import read_labels, write_mask
+from orvos_core.tools.evaluation.run import predict
+from orvos_core.video.images import read_labels, write_mask
 from test.fakes import colour_segmenter, mask_of, scene
 
 FRAMES, FPS = 6, 20
@@ -34,7 +34,7 @@ def clip(tmp_path):
 
 def test_frame_0_waits_for_the_answer_and_the_rest_keep_to_the_clock(clip, tmp_path, monkeypatch):
     segmenter = colour_segmenter()
-    segmenter.parts.reasoner.delay_s = 0.5
+    segmenter.models.reasoner.delay_s = 0.5
     monkeypatch.setattr(Segmenter, "load", lambda *_: segmenter)
     arguments = ["eval", str(clip), "--out", str(tmp_path / "out"), "--live", "--slowdown", "2"]
     began = time.monotonic()
@@ -45,7 +45,7 @@ def test_frame_0_waits_for_the_answer_and_the_rest_keep_to_the_clock(clip, tmp_p
     assert report["live"]["median_reasoned_age_s"] >= 0.5
     assert report["overall"]["all_frames"]["J"] > 0.9
 
-    segmenter.parts.reasoner.error = RuntimeError("a finished clip is not played again")
+    segmenter.models.reasoner.error = RuntimeError("a finished clip is not played again")
     CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert json.loads((tmp_path / "out/report.json").read_text()) == report
     with pytest.raises(OrvosError, match="other model settings"):
@@ -54,7 +54,7 @@ def test_frame_0_waits_for_the_answer_and_the_rest_keep_to_the_clock(clip, tmp_p
 
 def test_what_was_published_is_scored_even_if_it_is_stale(clip, tmp_path):
     segmenter = colour_segmenter(max_reasoned_age_s=0.25)
-    segmenter.parts.reasoner.delay_s = 0.3
+    segmenter.models.reasoner.delay_s = 0.3
     names = list(predict(segmenter, open_dataset(clip), tmp_path / "out", slowdown=1))
     assert len(names) == FRAMES
     assert not any(read_labels(mask_path(tmp_path / "out", "pan", "0", n)).any() for n in names)
@@ -62,7 +62,7 @@ def test_what_was_published_is_scored_even_if_it_is_stale(clip, tmp_path):
 
 def test_a_failing_model_ends_the_run(clip, tmp_path):
     segmenter = colour_segmenter()
-    segmenter.parts.sam.error = RuntimeError("out of memory")
+    segmenter.models.sam.error = RuntimeError("out of memory")
     with pytest.raises(OrvosError, match=r"pan/0: .*out of memory"):
         list(predict(segmenter, open_dataset(clip), tmp_path / "out", slowdown=1))
 

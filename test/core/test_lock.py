@@ -75,10 +75,10 @@ def test_the_mug_stays_the_target_when_the_laptop_beside_it_leaves(play):
     player, mug = play("beside green"), (100, 50)
     (instance,) = player.until(jackets(mug, green=(125, 40, 165, 70)), [100]).instances
     player.stream.lock(instance)
-    player.segmenter.parts.reasoner.error = RuntimeError("it must not be needed")
+    player.segmenter.models.reasoner.error = RuntimeError("it must not be needed")
     for x in range(100, 130, 4):
         assert places(player.show(jackets((x, 50)))) == [pytest.approx(x, abs=4)]
-    player.segmenter.parts.reasoner.error = None
+    player.segmenter.models.reasoner.error = None
     player.stream.set_query("the leftmost")
     player.until(jackets((128, 50), (10, 50)), [10])
 
@@ -100,7 +100,7 @@ def test_look_alikes_that_cross_while_an_answer_is_ten_seconds_late_keep_their_i
     is_first_answer,
 ):
     player = Player("the leftmost")
-    reasoner, start = player.segmenter.parts.reasoner, jackets((40, 30), (240, 60))
+    reasoner, start = player.segmenter.models.reasoner, jackets((40, 30), (240, 60))
     ids = None if is_first_answer else [player.until(start, [40]).instances[0].id]
     reasoner.open.clear()
     asked = len(reasoner.stamps)

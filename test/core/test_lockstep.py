@@ -44,7 +44,7 @@ def test_a_query_can_change_repeat_and_clear():
     for t, query in enumerate(["red", " \x1b[31mred\x00\n", "green"], 1):
         stream.set_query(query)
         assert np.array_equal(stream.step(BOTH, t).mask, mask_of(BOTH, stream.query))
-    assert segmenter.parts.reasoner.stamps == [1, 3]
+    assert segmenter.models.reasoner.stamps == [1, 3]
     with pytest.raises(OrvosError, match="limit is 500"):
         stream.set_query("x" * 501)
     assert stream.step(BOTH, 4).query == "green"
@@ -56,7 +56,7 @@ def test_a_rewind_clears_history_and_keeps_the_query():
     segmenter = colour_segmenter()
     stream = segmenter.stream("red")
     assert all(stream.step(RED, t).present for t in (10, 11, 12, 10, 11))
-    assert [state.stamps for state in segmenter.parts.reasoner.states] == [[10, 11, 12], [10, 11]]
+    assert [state.stamps for state in segmenter.models.reasoner.states] == [[10, 11, 12], [10, 11]]
 
 
 def test_zero_stamps_keep_the_reasoner_deciding():
@@ -78,12 +78,12 @@ def test_a_failing_model_gives_error_and_then_recovers():
     segmenter = colour_segmenter()
     stream = segmenter.stream("red")
     stream.step(RED, 0)
-    segmenter.parts.sam.error = MemoryError("full")
+    segmenter.models.sam.error = MemoryError("full")
     failed = stream.step(RED, 0.01)
     assert (failed.state, failed.reason, failed.mask.any()) == (
         State.ERROR,
         "MemoryError: full",
         False,
     )
-    segmenter.parts.sam.error = None
+    segmenter.models.sam.error = None
     assert stream.step(RED, 0.02).present

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from orvos_core.camera import Frame
-from orvos_core.tracking.tracker import _Target
+from orvos_core.api.tracker import _Target
+from orvos_core.video.frames import Frame
 from test.fakes import colour_segmenter, scene
 
 VIEWS = [scene((64, 48), red=(x, 10, x + 8, 18), green=(50, 30, 60, 40)) for x in (0, 20, 40)]

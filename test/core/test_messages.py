@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orvos_core import BadFrameError
-from orvos_core.media.messages import ENCODINGS, decode_compressed, decode_raw
+from orvos_core.video.messages import ENCODINGS, decode_compressed, decode_raw
 
 RED = np.full((8, 8, 3), (255, 0, 0), np.uint8)
 RED_Y, RED_U, RED_V = 81, 90, 240

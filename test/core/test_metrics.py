@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 
-from orvos_core.evaluation.metrics import boundary_f, region_j
-from orvos_core.media.images import read_labels
+from orvos_core.tools.evaluation.metrics import boundary_f, region_j
+from orvos_core.video.images import read_labels
 
 masks = arrays(bool, (12, 17))
 

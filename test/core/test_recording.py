@@ -10,9 +10,10 @@ import PIL.Image
 import pytest
 from rosbags.highlevel import AnyReader
 
-from orvos_core import OrvosError, recording
+from orvos_core import OrvosError
 from orvos_core.cli.segment import run
-from orvos_core.media.sources import open_footage
+from orvos_core.tools import recording
+from orvos_core.video.sources import open_footage
 from test.bags import Shot, write_bag
 from test.fakes import colour_segmenter, mask_of, scene
 
@@ -79,7 +80,7 @@ def test_a_disk_that_fills_leaves_every_file_readable(bag, tmp_path, monkeypatch
 def test_a_run_that_is_cut_short_leaves_what_it_wrote_readable(tmp_path, mishap):
     code = f"""if True:
         import os, pathlib, resource, signal
-        from orvos_core.recording import record
+        from orvos_core.tools.recording import record
         from test.fakes import colour_segmenter, scene
         frames = ((scene(red=(20, 20, 40, 40)), t / 10) for t in range(1000))
         out = pathlib.Path({str(tmp_path)!r})

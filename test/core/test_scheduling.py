@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from orvos_core.scheduling import Place, Workers
+from orvos_core.runtime.workers import Ticket, Workers
 
 
 def standing():
@@ -16,7 +16,7 @@ def standing():
 def test_the_workers_split_a_limit_and_leave_other_threads_alone(limit, threads):
     before, workers = standing(), Workers(limit)
     tracker, reasoner = (
-        worker.submit(standing, Place()).result() for worker in (workers.tracker, workers.reasoner)
+        worker.submit(standing, Ticket()).result() for worker in (workers.tracker, workers.reasoner)
     )
     assert (tracker[0], reasoner[0]) == threads
     assert tracker[1] == reasoner[1] == min(before[1] + 10, 19)
@@ -35,9 +35,9 @@ def test_with_one_thread_the_tracker_runs_only_when_the_reasoner_gives_way():
             workers.give_way()
         events.append("the answer")
 
-    answer = workers.reasoner.submit(reason, Place())
+    answer = workers.reasoner.submit(reason, Ticket())
     assert began.wait(20)
-    step = workers.tracker.submit(lambda: events.append("a step"), Place())
+    step = workers.tracker.submit(lambda: events.append("a step"), Ticket())
     assert not threading.Event().wait(0.1)
     go.set()
     step.result(20), answer.result(20)
@@ -46,6 +46,6 @@ def test_with_one_thread_the_tracker_runs_only_when_the_reasoner_gives_way():
 
 def test_otherwise_the_tracker_never_waits_for_the_reasoner():
     workers, stepped = Workers(2), threading.Event()
-    answer = workers.reasoner.submit(lambda: stepped.wait(20), Place())
-    workers.tracker.submit(stepped.set, Place())
+    answer = workers.reasoner.submit(lambda: stepped.wait(20), Ticket())
+    workers.tracker.submit(stepped.set, Ticket())
     assert answer.result()

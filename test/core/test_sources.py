@@ -8,9 +8,9 @@ import PIL.Image
 import pytest
 
 from orvos_core import OrvosError
-from orvos_core.media import sources
-from orvos_core.media.overlay import VideoWriter
-from orvos_core.media.sources import in_real_time, open_footage
+from orvos_core.video import sources
+from orvos_core.video.overlay import VideoWriter
+from orvos_core.video.sources import in_real_time, open_footage
 
 # From the epoch: two steps, a rewind, a pause, and a clock that is set forward.
 ROUGH_STAMPS = [1.7e9 + t for t in (5, 5.1, 5.2, 1, 3, 1e8, 1e8 + 0.1)]

@@ -1,11 +1,10 @@
 import itertools
 
-from orvos_core import Rival
-from orvos_core.camera import Camera
+from orvos_core import Camera, Rival
+from orvos_core.api.ids import ObjectIds
+from orvos_core.api.tracker import Tracker
 from orvos_core.geometry import Box
 from orvos_core.reasoners import Referent
-from orvos_core.tracking.ids import ObjectIds
-from orvos_core.tracking.tracker import Tracker
 from test.fakes import ColourSam, scene
 
 HERE, BESIDE = (0, 0, 20, 20), (2, 0, 22, 20)

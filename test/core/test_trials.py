@@ -40,7 +40,7 @@ def files(tmp_path, monkeypatch):
 def reasoner(monkeypatch):
     segmenter = colour_segmenter(reason_period_s=0)
     monkeypatch.setattr(Segmenter, "load", lambda *_: segmenter)
-    return segmenter.parts.reasoner
+    return segmenter.models.reasoner
 
 
 @pytest.fixture

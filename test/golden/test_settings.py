@@ -4,7 +4,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from orvos_core.config.profiles import resolve_profile
-from orvos_core.training.recipe import read_recipe
+from orvos_core.tools.training.recipe import read_recipe
 from test.golden.support import FILES, assert_kept
 
 SETTINGS = FILES / "settings"

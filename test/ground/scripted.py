@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from orvos_core import Segmenter
+from orvos_core.api.stream import LoadedModels
 from orvos_core.config.ground import GroundConfig
 from orvos_core.config.profiles import Profile
 from orvos_core.reasoners.ground.loading import load_ground
-from orvos_core.stream import Parts
 from test.fakes import ColourSam
 
 
@@ -51,7 +51,7 @@ class Server(ThreadingHTTPServer):
     def segmenter(self, profile=(), model="Qwen/Qwen3-VL-8B-Instruct", **settings):
         ground = GroundConfig(server=self.url, model=model, **{"frame_tokens": 48} | settings)
         profile = Profile(reasoner="ground", ground=ground, **dict(profile))
-        return Segmenter(Parts(profile, load_ground(ground, None), ColourSam()), "fake")
+        return Segmenter(LoadedModels(profile, load_ground(ground, None), ColourSam()), "fake")
 
 
 class _Handler(BaseHTTPRequestHandler):

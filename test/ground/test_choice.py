@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from orvos_core import OrvosError, Segmenter
-from orvos_core.assembly import assemble, choose_reasoner
+from orvos_core.api.assembly import assemble, choose_reasoner
 from orvos_core.config.profiles import resolve_profile
-from orvos_core.model.runtime import Runtime
 from orvos_core.reasoners.ground.budget import GB
+from orvos_core.runtime.device import Runtime
 
 SERVER = "ground: {server: 'http://127.0.0.1:1/v1', model: qwen3-vl}"
 

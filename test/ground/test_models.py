@@ -12,14 +12,13 @@ import numpy as np
 import pytest
 import torch
 
-from orvos_core import Segmenter, State
-from orvos_core.camera import Camera
-from orvos_core.model.runtime import Runtime
+from orvos_core import Camera, Segmenter, State
 from orvos_core.reasoners.ground import prompts
 from orvos_core.reasoners.ground.history import Still
 from orvos_core.reasoners.ground.local import LocalVlm
 from orvos_core.reasoners.ground.replies import read_boxes
 from orvos_core.reasoners.ground.vlm import Question
+from orvos_core.runtime.device import Runtime
 from test.fakes import wait_for
 from test.ground import stock
 from test.tiny import CONTROL, SIDE
@@ -42,7 +41,7 @@ def load(bases, tmp_path):
 
 
 def check_finds_red_alone(segmenter):
-    reasoner = segmenter.parts.reasoner
+    reasoner = segmenter.models.reasoner
     answer = reasoner.decide(Camera().observe(stock.RED, 0), reasoner.start("red"), lambda: None)
     (referent,) = answer.referents
     assert referent.box == pytest.approx(stock.BOX)

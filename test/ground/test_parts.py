@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orvos_core.camera import Camera
+from orvos_core import Camera
 from orvos_core.geometry import Box, bounds
-from orvos_core.reasoners.ground.history import History, Still
+from orvos_core.reasoners.ground.history import FrameHistory, Still
 from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
 from orvos_core.reasoners.ground.replies import read_boxes, read_score
 from orvos_core.reasoners.ground.steadying import Held, bring_forward, settle
@@ -95,7 +95,7 @@ def test_a_clearly_better_newcomer_does_not_wait():
 
 def test_a_held_box_follows_its_object_and_is_not_defended_once_that_is_gone():
     wide, camera = scene((400, 240), red=(100, 80, 160, 140)), Camera()
-    grey = camera.observe(wide[:, :320], 0).glimpse.grey
+    grey = camera.observe(wide[:, :320], 0).thumbnail.grey
     held = [Held(Box(100, 80, 160, 140), 0.9)]
     (moved,) = bring_forward(held, grey, camera.observe(wide[:, 20:340], 1))
     assert (moved.box, moved.in_place) == (pytest.approx((80, 80, 140, 140), abs=1), True)
@@ -105,7 +105,7 @@ def test_a_held_box_follows_its_object_and_is_not_defended_once_that_is_gone():
 
 @pytest.mark.parametrize(("context", "keyframes"), [(4, 4), (0, 1), (2, 0), (0, 16)])
 def test_history_is_bounded_distinct_and_reaches_the_start(context, keyframes):
-    history = History(context, keyframes)
+    history = FrameHistory(context, keyframes)
     for step in range(5000):
         history.add(Still(step / 8, None))
         times = [still.time_s for still in history.read()]

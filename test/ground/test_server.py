@@ -12,8 +12,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from orvos_core import OrvosError, State
-from orvos_core.camera import Camera
+from orvos_core import Camera, OrvosError, State
 from test.fakes import mask_of, scene, wait_for
 from test.ground.scripted import Server, completion
 
@@ -68,7 +67,7 @@ def test_boxes_on_a_portrait_frame_are_converted_clipped_or_dropped(server, mode
     x, y = (1000, 1000) if token_px == 32 else (6 * 28, 8 * 28)
     inside, past = [x / 4, y / 2, x / 2, y * 3 / 4], [x * 3 / 4, -50, x + 50, y / 4]
     server.answer(inside, [9, 9, 9, 50], past, [90, 90, 20, 20], [x, 0, x + 9, y])
-    reasoner = server.segmenter(model=model).parts.reasoner
+    reasoner = server.segmenter(model=model).models.reasoner
     frame = Camera().observe(scene((480, 640)), 0)
     answer = reasoner.decide(frame, reasoner.start("red"), lambda: None)
     boxes = np.array([referent.box for referent in answer.referents])

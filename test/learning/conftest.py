@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from orvos_core.model.network import Network
-from orvos_core.model.runtime import Runtime
-from orvos_core.model.settings import NetworkConfig
+from orvos_core.paper.network import Network
+from orvos_core.paper.settings import NetworkConfig
+from orvos_core.runtime.device import Runtime
 from test.teaching import network_settings
 
 

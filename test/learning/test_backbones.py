@@ -7,8 +7,8 @@ import transformers as hf
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import Qwen2VLImageProcessorPil
 
 from orvos_core import OrvosError
-from orvos_core.model.backbones import load_backbone
-from orvos_core.model.runtime import Runtime
+from orvos_core.paper.backbones import load_backbone
+from orvos_core.runtime.device import Runtime
 from test.tiny import CONTROL, SIDE, smolvlm
 
 RUNTIME = Runtime.choose("cpu", "float32")

@@ -9,13 +9,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orvos_core.model.fusion import fuse
-from orvos_core.model.memory import MemoryEncoder
-from orvos_core.model.network import Prediction
-from orvos_core.model.sequence import pooled
-from orvos_core.reservoir import uniform
-from orvos_core.training.loss import WEIGHTS, Moment, step_terms
-from orvos_core.training.recipe import Recipe
+from orvos_core.paper.fusion import fuse
+from orvos_core.paper.memory import MemoryEncoder
+from orvos_core.paper.network import Prediction
+from orvos_core.paper.reservoir import uniform
+from orvos_core.paper.sequence import pooled
+from orvos_core.tools.training.loss import WEIGHTS, Moment, step_terms
+from orvos_core.tools.training.recipe import Recipe
 
 seeds = st.integers(0, 2**16)
 

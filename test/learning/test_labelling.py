@@ -10,10 +10,10 @@ import pytest
 from orvos_core import OrvosError, Segmenter, State
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import META_FILE, mask_path
-from orvos_core.labelling.clips import cut
-from orvos_core.labelling.doubt import sure_frames
-from orvos_core.labelling.run import LabelledSet
-from orvos_core.media.sources import Footage
+from orvos_core.tools.labelling.clips import cut
+from orvos_core.tools.labelling.doubt import sure_frames
+from orvos_core.tools.labelling.run import LabelledSet
+from orvos_core.video.sources import Footage
 from test.teaching import QUERIES, squares
 
 SAMPLING = {"fps": 4, "clip_frames": 4}

@@ -10,13 +10,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orvos_core import OrvosError, Segmenter, Source, State
-from orvos_core.camera import Camera
+from orvos_core import Camera, OrvosError, Segmenter, Source, State
 from orvos_core.geometry import Box, mask_iou
-from orvos_core.model.checkpoint import CARD, WEIGHTS, Bases, Card
-from orvos_core.model.network import Encoded, Network
+from orvos_core.paper.checkpoint import CARD, WEIGHTS, Bases, Card
+from orvos_core.paper.network import Encoded, Network
 from orvos_core.reasoners.learned import LearnedReasoner, separate
-from orvos_core.training.loss import Moment, Unrolled
+from orvos_core.tools.training.loss import Moment, Unrolled
 from test import tiny
 from test.fakes import wait_for
 from test.teaching import FPS, QUERIES, squares
@@ -85,7 +84,7 @@ def test_only_taught_queries_are_answered(learned):
 
 def test_json_stands_for_its_reading(learned):
     query = '{"target": {"op": "describe", "noun": "square"}}'
-    reading, network = "square", learned.parts.reasoner._network
+    reading, network = "square", learned.models.reasoner._network
     for taught, expected in [
         (None, reading),
         ([reading.upper()], reading.upper()),
@@ -159,7 +158,7 @@ def test_a_profile_can_put_the_tracker_between_answers(checkpoint, tmp_path):
 def test_a_step_that_is_not_a_number_is_an_error_and_the_stream_recovers(learned, monkeypatch):
     stream, rgb = learned.stream(RED), squares(UNSEEN, 0)[0]
     with monkeypatch.context() as patch:
-        patch.setattr("orvos_core.model.network.fuse", lambda g, s: g * float("nan"))
+        patch.setattr("orvos_core.paper.network.fuse", lambda g, s: g * float("nan"))
         assert stream.step(rgb, 0).state is State.ERROR
     assert stream.step(rgb, 1).present
 

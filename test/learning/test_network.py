@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from orvos_core.model.backbones.base import Prefix, is_frame
-from orvos_core.model.fusion import fuse
-from orvos_core.model.network import Encoded
-from orvos_core.model.sequence import INSTRUCTION
-from orvos_core.training.loss import Moment, Unrolled
+from orvos_core.paper.backbones.base import Prefix, is_frame
+from orvos_core.paper.fusion import fuse
+from orvos_core.paper.network import Encoded
+from orvos_core.paper.sequence import INSTRUCTION
+from orvos_core.tools.training.loss import Moment, Unrolled
 from test.teaching import QUERIES, squares
 
 

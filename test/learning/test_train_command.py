@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file
 
 from orvos_core.datasets.refer import image_path
-from orvos_core.model.checkpoint import WEIGHTS
+from orvos_core.paper.checkpoint import WEIGHTS
 from test.fakes import wait_for
 from test.teaching import recipe_settings, train
 

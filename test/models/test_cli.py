@@ -14,7 +14,7 @@ import PIL.Image
 import pytest
 
 from orvos_core.datasets import open_dataset
-from orvos_core.media.sources import open_footage
+from orvos_core.video.sources import open_footage
 from test.bags import write_bag
 from test.photos import CAT, CUP
 

@@ -9,19 +9,18 @@ from unittest.mock import ANY
 import pytest
 import torch
 
-from orvos_core import Segmenter
-from orvos_core.camera import Camera
+from orvos_core import Camera, Segmenter
 from orvos_core.config.profiles import PROFILES, TrackerConfig
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, mask_iou
-from orvos_core.model.backbones import load_backbone
-from orvos_core.model.runtime import Runtime
-from orvos_core.model.sam2 import Sam2Base
+from orvos_core.paper.backbones import load_backbone
 from orvos_core.perception.models import PerceptionModels
+from orvos_core.perception.tracking.encoder import Sam2Base
+from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.query import gate
 from orvos_core.query.program import Describe, Program
 from orvos_core.reasoners.select.search import Search
-from orvos_core.tracking.sam2 import Sam2
+from orvos_core.runtime.device import Runtime
 from test import teaching, tiny
 from test.photos import CUP, cups_on_gravel
 
@@ -35,13 +34,13 @@ def tracker(device, precision, compiled=False):
 
 def track(sam):
     camera = Camera()
-    sighting, memory = sam.start(camera.observe(cups_on_gravel(60), 0), Box(84, 84, 180, 200))
-    logits = [sighting.logits]
+    prediction, memory = sam.start(camera.observe(cups_on_gravel(60), 0), Box(84, 84, 180, 200))
+    logits = [prediction.logits]
     for t in range(1, 4):
         frame = camera.observe(cups_on_gravel(60 + 12 * t), t)
-        sighting = sam.follow(frame, memory)
-        sam.remember(frame, sighting, memory)
-        logits.append(sighting.logits)
+        prediction = sam.follow(frame, memory)
+        sam.remember(frame, prediction, memory)
+        logits.append(prediction.logits)
     return torch.cat(logits).cpu()
 
 

@@ -2,16 +2,16 @@ import cv2
 import pytest
 import skimage.data
 
-from orvos_core.camera import Picture
 from orvos_core.geometry import Box
 from orvos_core.perception.parts import find_parts
+from orvos_core.video.frames import Picture
 
 MOTORCYCLE = Picture(skimage.data.stereo_motorcycle()[0])
 
 
 @pytest.fixture(scope="module")
 def parts_of(segmenter):
-    models = segmenter.parts.reasoner.models
+    models = segmenter.models.reasoner.models
 
     def find(*what):
         found = find_parts(*what, models.open_vocab, models.encoder, models.sam)

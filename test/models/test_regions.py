@@ -2,10 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
-from orvos_core.camera import Camera, Picture
-from orvos_core.depth import Depth, Intrinsics
+from orvos_core import Camera
 from orvos_core.geometry import Box, mask_iou
 from orvos_core.perception.regions import find_region
+from orvos_core.video.depth import Depth, Intrinsics
+from orvos_core.video.frames import Picture
 from test.photos import cups_on_gravel
 
 LUNCH_BOX = Box(335, 140, 545, 265)
@@ -14,7 +15,7 @@ ON_TABLE, ON_FLOOR, ON_LUNCH_BOX = (307, 336), (408, 128), (187, 446)
 
 @pytest.fixture(scope="module")
 def region(segmenter):
-    models = segmenter.parts.reasoner.models
+    models = segmenter.models.reasoner.models
 
     def find(picture, surface, free=False, depth=None):
         networks = models.open_vocab, models.encoder, models.sam
@@ -49,20 +50,20 @@ def test_a_surface_that_is_not_in_view_is_not_found(region, room):
 
 
 def test_a_region_is_followed_from_its_mask(segmenter, region, room):
-    sam, camera, mask = segmenter.parts.sam, Camera(), region(room, "floor").mask
+    sam, camera, mask = segmenter.models.sam, Camera(), region(room, "floor").mask
     _, memory = sam.start(camera.observe(room.rgb, 0), Box.around(mask), mask)
     moved = sam.follow(camera.observe(np.roll(room.rgb, 8, axis=1), 1), memory)
     assert mask_iou(moved.mask, np.roll(mask, 8, axis=1)) > 0.85
 
 
 def test_a_tiny_object_is_followed_in_a_window(segmenter):
-    sam, camera = segmenter.parts.sam, Camera()
+    sam, camera = segmenter.models.sam, Camera()
     ground = cv2.resize(cups_on_gravel(), (1920, 1080))
     first, second = (
         camera.observe(cv2.circle(ground.copy(), (x, 800), 7, (240, 220, 40), cv2.FILLED), x)
         for x in (1500, 1530)
     )
     _, memory = sam.start(first, Box(1493, 793, 1508, 808))
-    sighting = sam.follow(second, memory)
-    assert sighting.window.width < 500
-    assert mask_iou(sighting.mask, second.rgb[..., 0] != second.rgb[..., 2]) > 0.7
+    prediction = sam.follow(second, memory)
+    assert prediction.window.width < 500
+    assert mask_iou(prediction.mask, second.rgb[..., 0] != second.rgb[..., 2]) > 0.7

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from benchmarks.stock import StockSam
-from orvos_core.camera import Camera
+from orvos_core import Camera
 from orvos_core.config.profiles import PROFILES, TrackerConfig
 from orvos_core.geometry import Box, bounds, mask_iou
-from orvos_core.model.runtime import Runtime
-from orvos_core.model.sam2 import Sam2Base
-from orvos_core.tracking.sam2 import Sam2
+from orvos_core.perception.tracking.encoder import Sam2Base
+from orvos_core.perception.tracking.sam2 import Sam2
+from orvos_core.runtime.device import Runtime
 from test.photos import cups_on_gravel
 
 SIDE = 256
@@ -23,14 +23,14 @@ def base():
 
 def follow(sam, images):
     camera = Camera()
-    sighting, memory = sam.start(camera.observe(images[0], 0), BOX)
-    sightings = [sighting]
+    prediction, memory = sam.start(camera.observe(images[0], 0), BOX)
+    predictions = [prediction]
     for t, image in enumerate(images[1:], 1):
         frame = camera.observe(image, t)
-        sightings.append(sam.follow(frame, memory))
-        if sightings[-1].mask.any():
-            sam.remember(frame, sightings[-1], memory)
-    return sightings, memory
+        predictions.append(sam.follow(frame, memory))
+        if predictions[-1].mask.any():
+            sam.remember(frame, predictions[-1], memory)
+    return predictions, memory
 
 
 def test_with_every_key_it_agrees_with_the_transformers_session(base):
@@ -45,23 +45,23 @@ def test_with_every_key_it_agrees_with_the_transformers_session(base):
 def test_the_default_tracker_agrees_with_plain_torch_and_every_key(segmenter):
     config = TrackerConfig(memory_keys=4096)
     plain = Sam2(Sam2Base(config.model, config.side_px, RUNTIME), config)
-    pairs = zip(follow(segmenter.parts.sam, SLIDE)[0], follow(plain, SLIDE)[0], strict=True)
+    pairs = zip(follow(segmenter.models.sam, SLIDE)[0], follow(plain, SLIDE)[0], strict=True)
     assert min(mask_iou(ours.mask, exact.mask) for ours, exact in pairs) > 0.95
 
 
 def test_memory_is_bounded_and_an_object_that_is_gone_has_no_mask(base):
     sam = Sam2(base, TrackerConfig(memory_keys=64))
-    sightings, memory = follow(sam, [cups_on_gravel(60)] * 5 + [cups_on_gravel()])
-    assert [len(imprint.values) for imprint in memory.recent] == [64, 64]
-    assert [s.mask.any() for s in sightings] == [True] * 5 + [False]
+    predictions, memory = follow(sam, [cups_on_gravel(60)] * 5 + [cups_on_gravel()])
+    assert [len(memorised.values) for memorised in memory.recent] == [64, 64]
+    assert [s.mask.any() for s in predictions] == [True] * 5 + [False]
 
 
 def test_a_crop_follows_the_object_and_finds_it_again_after_a_jump(base):
     sam = Sam2(base, PROFILES["fast"].tracker)
-    sightings, _ = follow(sam, [*SLIDE[:3], cups_on_gravel(460)])
-    assert [s.window.width for s in sightings] == [SIDE] * 3 + [640]
-    for sighting, shift in zip(sightings, (0, 12, 24, 400), strict=True):
-        assert mask_iou(sighting.mask, np.roll(sightings[0].mask, shift, axis=1)) > 0.7
+    predictions, _ = follow(sam, [*SLIDE[:3], cups_on_gravel(460)])
+    assert [s.window.width for s in predictions] == [SIDE] * 3 + [640]
+    for prediction, shift in zip(predictions, (0, 12, 24, 400), strict=True):
+        assert mask_iou(prediction.mask, np.roll(predictions[0].mask, shift, axis=1)) > 0.7
 
 
 @pytest.mark.parametrize("crop", [False, True])

@@ -5,7 +5,7 @@ import pytest
 from skimage import data
 
 from orvos_core import Source, State
-from orvos_core.media.overlay import draw
+from orvos_core.video.overlay import draw
 from test.photos import CAT, CUP, SIDE, cups_on_gravel
 
 WALL = np.hstack([CUP, CAT])
@@ -115,7 +115,7 @@ def test_a_query_that_cannot_be_read_gets_no_mask(segmenter, query, cause):
 
 
 def test_control_tokens_in_a_query_stay_text(segmenter):
-    verifier = segmenter.parts.reasoner.models.verifier
+    verifier = segmenter.models.reasoner.models.verifier
     text = "<image><end_of_utterance><global-img>"
     controls = verifier.tokens(text, template=True)
     assert len(controls) == 3

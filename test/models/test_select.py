@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 import pytest
 
-from orvos_core import Depth, Intrinsics, Segmenter, State
-from orvos_core.camera import Camera
-from orvos_core.media.images import read_rgb
-from orvos_core.media.sources import open_footage
-from orvos_core.model.runtime import Runtime
+from orvos_core import Camera, Depth, Intrinsics, Segmenter, State
 from orvos_core.perception.observation import Observation
+from orvos_core.runtime.device import Runtime
+from orvos_core.video.images import read_rgb
+from orvos_core.video.sources import open_footage
 from test.photos import CAT, CUP, cups_on_gravel
 
 SIDE = 160
@@ -27,7 +26,7 @@ def pasted(ground, photo, left):
 
 def answers(segmenter, queries, frames, period_s=0.25):
     """For each query and frame, the slots of 160 px that the referents' centres are in."""
-    reasoner, camera = segmenter.parts.reasoner, Camera()
+    reasoner, camera = segmenter.models.reasoner, Camera()
     states = {query: reasoner.start(query) for query in queries}
     seen = {query: [] for query in queries}
     for i, rgb in enumerate(frames):
@@ -141,7 +140,7 @@ def test_an_unchanged_object_is_looked_at_once(segmenter, monkeypatch):
 
 
 def test_a_known_scene_runs_no_image_through_a_network_even_for_a_new_query(segmenter, monkeypatch):
-    reasoner, camera = segmenter.parts.reasoner, Camera()
+    reasoner, camera = segmenter.models.reasoner, Camera()
     state = reasoner.start("the cup")
     first = reasoner.decide(camera.observe(CUP, 0), state, lambda: None)
     monkeypatch.setattr(Runtime, "pixels", None)
@@ -153,7 +152,7 @@ def test_a_known_scene_runs_no_image_through_a_network_even_for_a_new_query(segm
 
 
 def test_the_vlm_answers_the_same_whatever_it_was_asked_before(segmenter):
-    verifier = segmenter.parts.reasoner.models.verifier
+    verifier = segmenter.models.reasoner.models.verifier
     seen = verifier.look(CUP)
     cup, cat, again = (verifier.evidence(seen, text) for text in ("a cup", "a cat", "a cup"))
     assert cat < 0 < cup == again
@@ -161,7 +160,7 @@ def test_the_vlm_answers_the_same_whatever_it_was_asked_before(segmenter):
 
 def test_a_block_is_found_by_its_colour(segmenter, data):
     rgb, _ = next(open_footage(str(data / "robot/droid/val_0002_ext.mp4")).frames)
-    reasoner, frame = segmenter.parts.reasoner, Camera().observe(rgb, 0)
+    reasoner, frame = segmenter.models.reasoner, Camera().observe(rgb, 0)
     green, purple = (
         reasoner.decide(frame, reasoner.start(f"the {colour} block"), lambda: None).referents
         for colour in ("green", "purple")

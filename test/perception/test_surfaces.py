@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from orvos_core.depth import Depth, Intrinsics
 from orvos_core.perception.planes import plane_offsets
 from orvos_core.perception.surfaces import surface_named
+from orvos_core.video.depth import Depth, Intrinsics
 
 LENS = Intrinsics(100, 100, 40, 30)
 EVERYWHERE = np.ones((60, 80), bool)

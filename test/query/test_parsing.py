@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import wordings
 from orvos_core import parse
-from orvos_core.errors import UnsupportedQueryError
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.program import Describe, Not, Order, Program, Rank, Relate, Relation
 
 

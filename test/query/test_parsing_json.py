@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orvos_core import OrvosError, parse
-from orvos_core.errors import UnsupportedQueryError
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query import json_form
 from orvos_core.query.program import Describe, Program
 from test.query.test_parsing import EXAMPLES

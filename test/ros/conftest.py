@@ -66,8 +66,8 @@ def start(spin, client):
         )
         assert node.start()
         spin(node)
-        started.append(segmenter.parts)
-        return segmenter.parts
+        started.append(segmenter.models)
+        return segmenter.models
 
     yield start
     for parts in started:

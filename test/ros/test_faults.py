@@ -23,7 +23,7 @@ from orvos_ros.segment_node import SegmentNode
 from test.fakes import colour_segmenter
 
 segmenter = colour_segmenter()
-reasoner = segmenter.parts.reasoner
+reasoner = segmenter.models.reasoner
 decide = reasoner.decide
 
 def hang(frame, state, interrupt):
@@ -110,7 +110,7 @@ def test_models_that_a_pass_held_through_a_cleanup_are_released_after_it(spin, c
 
     def load(*_):
         segmenter = colour_segmenter()
-        reasoner = segmenter.parts.reasoner
+        reasoner = segmenter.models.reasoner
         reasoner.cycle = reasoner
         reasoner.open.clear()
         loaded.append(weakref.ref(reasoner))

@@ -125,7 +125,7 @@ def test_each_cleanup_lets_go_of_the_models(client, spin):
 
     def load(*_):
         segmenter = colour_segmenter()
-        loaded.append(weakref.ref(segmenter.parts.reasoner))
+        loaded.append(weakref.ref(segmenter.models.reasoner))
         return segmenter
 
     overrides = [Parameter("autostart", value=False), Parameter("query", value="red")]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from orvos_core.camera import Camera
+from orvos_core import Camera
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
 from orvos_core.query.motions import shows

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from orvos_core.errors import UnsupportedQueryError
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.language import lexicon
 from orvos_core.query.language.referents import (
     MAX_NUMBER,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from orvos_core.errors import UnsupportedQueryError
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.program import (
     Motion,
     Order,

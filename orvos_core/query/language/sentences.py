@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orvos_core.errors import UnsupportedQueryError
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.language import commands, noun_phrases, relations, surfaces
 from orvos_core.query.language.attachment import attach, describe
 from orvos_core.query.language.clauses import Clause, split

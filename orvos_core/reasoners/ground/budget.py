@@ -7,7 +7,7 @@ import torch
 from safetensors import safe_open
 
 from orvos_core.config.ground import GroundConfig
-from orvos_core.model.runtime import Runtime
+from orvos_core.runtime.device import Runtime
 
 PARAMETERS = {
     "Qwen/Qwen3-VL-8B-Instruct": 8.77e9,

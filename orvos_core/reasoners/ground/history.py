@@ -4,7 +4,7 @@ from collections import deque
 from typing import NamedTuple
 
 from orvos_core.geometry import Image
-from orvos_core.reservoir import Reservoir
+from orvos_core.paper.reservoir import Reservoir
 
 _CAPACITY = 64
 _CONTEXT_SPACING_S = 0.2
@@ -16,7 +16,7 @@ class Still(NamedTuple):
     rgb: Image
 
 
-class History:
+class FrameHistory:
     """A frame joins the reservoir as it leaves the context window, so none is shown twice."""
 
     def __init__(self, context_frames: int, keyframes: int) -> None:

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from transformers import AutoConfig, AutoTokenizer, DynamicCache
 
-from orvos_core.model.backbones.qwen3_vl import Qwen3Vl
-from orvos_core.model.hub import load_network, pretrained
-from orvos_core.model.runtime import Runtime
+from orvos_core.paper.backbones.qwen3_vl import Qwen3Vl
 from orvos_core.reasoners.ground.vlm import Ask, Part, Question, Reply
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.hub import load_network, pretrained
 
 _FENCE = "```"
 _BEFORE_BOXES = f"{_FENCE}json\n"

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from orvos_core.camera import Frame
+from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.config.ground import GroundConfig
-from orvos_core.errors import UnsupportedQueryError
 from orvos_core.geometry import Box, Image
 from orvos_core.reasoners import Answer, Referent
 from orvos_core.reasoners.ground import prompts
-from orvos_core.reasoners.ground.history import History, Still
+from orvos_core.reasoners.ground.history import FrameHistory, Still
 from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
 from orvos_core.reasoners.ground.replies import read_boxes, read_score
 from orvos_core.reasoners.ground.steadying import Held, bring_forward, settle
 from orvos_core.reasoners.ground.vlm import NoAnswerError, Vlm
 from orvos_core.reasoners.wording import as_words
+from orvos_core.video.frames import Frame
 
 _DUPLICATE_IOU = 0.8
 
@@ -22,13 +22,13 @@ _DUPLICATE_IOU = 0.8
 @dataclass
 class GroundState:
     query: str
-    history: History
+    history: FrameHistory
     words: str = ""
     """The query as it is put to the model."""
-    shot: object = None
+    shot_id: object = None
     held: list[Held] = field(default_factory=list)
     grey: Image | None = None
-    """The glimpse that `held` was seen on."""
+    """The thumbnail that `held` was seen on."""
     failure: str = ""
     retry_at_s: float = 0.0
 
@@ -39,7 +39,7 @@ class GroundReasoner:
         self._vlm = vlm
 
     def start(self, query: str) -> GroundState:
-        return GroundState(query, History(self._config.context_frames, self._config.keyframes))
+        return GroundState(query, FrameHistory(self._config.context_frames, self._config.keyframes))
 
     def decide(self, frame: Frame, state: GroundState, interrupt: Callable[[], object]) -> Answer:
         try:
@@ -48,8 +48,8 @@ class GroundReasoner:
             return Answer(unsupported=str(error))
         if frame.time_s < state.retry_at_s:
             raise NoAnswerError(state.failure)
-        if frame.shot is not state.shot:
-            state.shot, state.held = frame.shot, []
+        if frame.shot_id is not state.shot_id:
+            state.shot_id, state.held = frame.shot_id, []
             state.history.cut()
         # Whatever fails from here on, the next answer starts with no referents.
         held, state.held = state.held, []
@@ -61,7 +61,7 @@ class GroundReasoner:
             state.failure, state.retry_at_s = str(error), frame.time_s + self._config.retry_s
             raise
         finally:
-            state.grey = frame.glimpse.grey
+            state.grey = frame.thumbnail.grey
             state.history.add(Still(frame.time_s, self._small(frame.rgb)))
         referents = tuple(Referent(one.box, one.score) for one in state.held)
         return Answer(referents, reading=state.words, reason="" if referents else _why_none(boxed))

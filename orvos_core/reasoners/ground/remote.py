@@ -13,8 +13,8 @@ import openai
 from anyio.from_thread import start_blocking_portal
 from pydantic import BaseModel, Field, ValidationError
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.config.ground import KEY_VARIABLE, GroundConfig
-from orvos_core.errors import OrvosError
 from orvos_core.reasoners.ground.replies import box_schema
 from orvos_core.reasoners.ground.vlm import Ask, NoAnswerError, Part, Question, Reply, quote
 

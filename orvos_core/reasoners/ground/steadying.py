@@ -8,8 +8,8 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from orvos_core.camera import Frame
 from orvos_core.geometry import Box, Image, bounds
+from orvos_core.video.frames import Frame
 
 _MARGIN_ODDS = math.e
 _SAME_OBJECT_IOU = 0.4
@@ -50,10 +50,10 @@ def settle(
 
 
 def bring_forward(held: Sequence[Held], before: Image, frame: Frame) -> list[Held]:
-    """Moves the boxes by the flow from an earlier frame's grey glimpse."""
+    """Moves the boxes by the flow from an earlier frame's grey thumbnail."""
     if not held:
         return []
-    now = frame.glimpse.grey
+    now = frame.thumbnail.grey
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow = np.asarray(dis.calc(before, now, cast(Any, None)))
     x, y = now.shape[1] / frame.shape[1], now.shape[0] / frame.shape[0]

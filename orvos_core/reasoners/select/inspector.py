@@ -5,8 +5,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
-from orvos_core.camera import Frame
-from orvos_core.depth import surface_of
 from orvos_core.geometry import Floats
 from orvos_core.perception.crops import View
 from orvos_core.perception.models import PerceptionModels
@@ -17,8 +15,10 @@ from orvos_core.query.inspector import Found
 from orvos_core.query.program import Describe, PartOf, Region
 from orvos_core.reasoners.select.features import Features
 from orvos_core.reasoners.select.wording import Wording
+from orvos_core.scene.depth import surface_of
 from orvos_core.scene.history import MotionHistory
 from orvos_core.scene.objects import TrackedObject
+from orvos_core.video.frames import Frame
 
 _MAX_SEGMENT_IDS = 1024
 

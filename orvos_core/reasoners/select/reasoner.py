@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from orvos_core.camera import Frame
+from orvos_core.api.errors import UnsupportedQueryError
+from orvos_core.api.result import Rival
 from orvos_core.config.select import SelectConfig
-from orvos_core.errors import UnsupportedQueryError
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.query.parsing import parse
 from orvos_core.query.selection import Selection
 from orvos_core.reasoners import Answer, Referent
 from orvos_core.reasoners.select.search import Search
-from orvos_core.result import Rival
 from orvos_core.scene.motion import baseline
+from orvos_core.video.frames import Frame
 
 
 @dataclass

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable
 from functools import partial
 
-from orvos_core.camera import Frame
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
 from orvos_core.perception.models import PerceptionModels
@@ -19,6 +18,7 @@ from orvos_core.reasoners.select.features import kind_logits
 from orvos_core.reasoners.select.inspector import Glossary, NetworkInspector
 from orvos_core.scene.objects import Scene
 from orvos_core.scene.tracker import SceneTracker
+from orvos_core.video.frames import Frame
 
 _NAMED_BOXES = 8
 _NAMED_BOXES_OF_MANY = 100
@@ -44,7 +44,9 @@ class Search:
 
     def look(self, frame: Frame, interrupt: Callable[[], object]) -> tuple[Scene, NetworkInspector]:
         """Bring the scene up to this frame."""
-        seen = Observation.of(self._models, frame.scene).with_tiles(self._scan.held(frame.shot))
+        seen = Observation.of(self._models, frame.keyframe).with_tiles(
+            self._scan.held(frame.shot_id)
+        )
         inspector = NetworkInspector(frame, seen, self._glossary, interrupt)
         boxes = self._proposals(seen, interrupt)
         scene = self._tracker.update(frame, boxes, seen.detect().objects, inspector.embedding)

@@ -1,0 +1,1 @@
+"""What `from orvos_core import` gives: the segmenter, its cameras and streams, results, errors."""

@@ -1,0 +1,74 @@
+"""Loads the weights once and opens streams on them."""
+
+import sys
+from pathlib import Path
+
+from orvos_core.api.errors import OrvosError
+from orvos_core.api.live import LiveStream
+from orvos_core.api.stream import LoadedModels, LockstepStream, Stream
+from orvos_core.config.profiles import PACINGS, Profile, resolve_profile
+from orvos_core.runtime.workers import Workers, limit_threads
+
+
+class Segmenter:
+    def __init__(self, models: LoadedModels, runtime: str) -> None:
+        self.models = models
+        self.runtime = runtime
+        """The device and precision in use, such as "cpu float32"."""
+        self._workers = Workers(models.profile.threads)
+
+    @classmethod
+    def load(
+        cls, model: str | Path = "auto", device: str = "auto", cache: str | Path | None = None
+    ) -> "Segmenter":
+        """`model` is a profile's name or YAML file, or a checkpoint's folder or hub id.
+
+        The first call downloads weights and compiles them. `cache` is a folder that keeps the
+        networks' outputs, for repeated trials on the same footage.
+        """
+        # These take seconds to import, which --help should not wait for.
+        try:
+            import torch
+
+            from orvos_core.api.assembly import assemble
+            from orvos_core.runtime.device import Runtime
+        except ImportError as error:
+            raise OrvosError(
+                f"{sys.executable} cannot import {error.name or error}; activate the environment "
+                "that orvos was installed in with pip, and run `orvos doctor`"
+            ) from error
+
+        profile = resolve_profile(model, device, torch.cuda.is_available())
+        if profile.threads:
+            limit_threads(profile.threads)
+        folder = Path(cache) if cache else None
+        runtime = Runtime.choose(profile.device, profile.precision, folder, profile.compile)
+        return cls(assemble(profile, runtime), str(runtime))
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """All that the results depend on, as JSON."""
+        weights = {"weights": self.models.weights} if self.models.weights else {}
+        unused = {"select", "ground", "threads"} - {self.profile.reasoner}
+        profile = self.profile.model_dump(exclude=unused, exclude_none=True)
+        return {"profile": profile, "runtime": self.runtime, **weights}
+
+    @property
+    def reasoner(self) -> str:
+        """What answers the queries, such as "ground (Qwen/Qwen3-VL-4B-Instruct)"."""
+        profile, ground = self.profile, self.profile.ground
+        if profile.reasoner == "ground":
+            return f"ground ({ground.model}{f' at {ground.server}' if ground.server else ''})"
+        return f"learned ({profile.checkpoint})" if profile.checkpoint else profile.reasoner
+
+    @property
+    def profile(self) -> Profile:
+        return self.models.profile
+
+    def stream(self, query: str = "", pacing: str = "lockstep") -> Stream:
+        """A stream with its own history. `lockstep` waits for the models; `live` never does."""
+        if pacing not in PACINGS:
+            raise OrvosError(f"unknown pacing {pacing!r}: use {' or '.join(PACINGS)}")
+        if pacing == "live":
+            return LiveStream(self.models, query, self._workers)
+        return LockstepStream(self.models, query)

@@ -1,1 +1,0 @@
-"""Images in and out: files, cameras, ROS image messages and overlays."""

@@ -1,1 +1,0 @@
-"""Loading and running networks, and the paper's network itself."""

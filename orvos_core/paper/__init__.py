@@ -1,0 +1,1 @@
+"""The ORVOS paper's network, its reservoir, backbones and checkpoints."""

@@ -1,0 +1,1 @@
+"""Device, precision, compiling, the model hub, workers and the watchdog."""

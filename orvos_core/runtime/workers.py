@@ -1,0 +1,143 @@
+"""Shares the cores between the camera's thread, the tracker and the reasoner."""
+
+import itertools
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from queue import PriorityQueue
+from typing import Any, TypeVar
+from weakref import ref
+
+from orvos_core.video.frames import Frame
+
+T = TypeVar("T")
+
+_NICENESS = 10
+_REMEMBERED_PICKS = 16
+
+
+class Workers:
+    """One thread for each model, serving every stream in turn, below the camera's priority.
+
+    The tracker computes on half of the cores. The reasoner has all of them, or under a `limit`
+    the other half. With a limit of one they take turns.
+    """
+
+    def __init__(self, limit: int | None = None) -> None:
+        import torch  # Slow to import, which --help should not wait for.
+
+        cores = limit or torch.get_num_threads()
+        tracker = max(cores // 2, 1)
+        reasoner = max(cores - tracker, 1) if limit else cores
+        self._turns = Turns(1 if limit == 1 else 2)
+        self.tracker = Worker("orvos-tracker", tracker, self._turns)
+        self.reasoner = Worker("orvos-reasoner", reasoner, self._turns)
+
+    def give_way(self) -> None:
+        """Called by a long job between its steps."""
+        self._turns.leave()
+        self._turns.enter()
+
+
+@dataclass
+class Ticket:
+    """A stream's place in a worker's line. It outlives a job that is cancelled while it waits."""
+
+    served_at: float = field(default_factory=time.monotonic)
+
+
+class Worker:
+    """A thread that serves whoever has gone longest without."""
+
+    def __init__(self, name: str, threads: int, turns: "Turns") -> None:
+        self._thread = ThreadPoolExecutor(1, name, _settle, (threads,))
+        self._turns = turns
+        self._numbers = itertools.count()
+        self._line: PriorityQueue[tuple[Any, ...]] = PriorityQueue()
+        self._picks: deque[ref[Frame]] = deque(maxlen=_REMEMBERED_PICKS)
+
+    def submit(self, job: Callable[[], T], ticket: Ticket) -> Future[T]:
+        future: Future[T] = Future()
+        self._line.put((ticket.served_at, next(self._numbers), job, ticket, future))
+        self._thread.submit(self._serve)
+        return future
+
+    def share(self, newest: Frame, earliest: int) -> Frame:
+        """The frame for the running job: one just seen for another stream, or `newest`.
+
+        So a camera's streams share each pass of an encoder. `earliest` is the lowest index wanted.
+        """
+        for pick in reversed(self._picks):
+            if (frame := pick()) and frame.shot_id is newest.shot_id:
+                if earliest <= frame.index <= newest.index:
+                    return frame
+                break
+        self._picks.append(ref(newest))
+        return newest
+
+    def _serve(self) -> None:
+        *_, job, ticket, future = self._line.get()
+        if not future.set_running_or_notify_cancel():
+            return
+        ticket.served_at = time.monotonic()
+        try:
+            result = self._turns.run(job)
+            ticket.served_at = time.monotonic()
+            future.set_result(result)
+        except Exception as error:
+            future.set_exception(error)
+            del future  # The traceback holds this frame.
+
+
+class Turns:
+    """Lets in so many threads at a time, in the order that they came."""
+
+    def __init__(self, places: int) -> None:
+        self._places = places
+        self._line: deque[int] = deque()
+        self._moved = threading.Condition()
+
+    def run(self, job: Callable[[], T]) -> T:
+        self.enter()
+        try:
+            return job()
+        finally:
+            self.leave()
+
+    def enter(self) -> None:
+        with self._moved:
+            self._line.append(me := threading.get_ident())
+            self._moved.wait_for(lambda: self._line.index(me) < self._places)
+
+    def leave(self) -> None:
+        with self._moved:
+            self._line.remove(threading.get_ident())
+            self._moved.notify_all()
+
+
+def limit_threads(limit: int) -> None:
+    """For the whole process."""
+    import cv2
+    import torch
+
+    torch.set_num_threads(limit)
+    cv2.setNumThreads(1)
+
+
+def _settle(threads: int) -> None:
+    import torch
+
+    if sys.platform == "linux":  # Elsewhere niceness belongs to the whole process.
+        os.nice(_NICENESS)
+    # A thread's first call takes the process's count. Setting one also changes what later
+    # threads start from, so a passing thread puts that back.
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    restore = threading.Thread(target=torch.set_num_threads, args=[before])
+    restore.start()
+    restore.join()

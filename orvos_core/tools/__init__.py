@@ -1,0 +1,1 @@
+"""What the commands do: training, evaluation, labelling, recording, explaining, the doctor."""

@@ -1,0 +1,93 @@
+"""Runs a segmenter over a dataset and saves its masks, one clip at a time."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from orvos_core.api.errors import OrvosError
+from orvos_core.api.result import State
+from orvos_core.api.segmenter import Segmenter
+from orvos_core.api.stream import Stream
+from orvos_core.datasets import Dataset
+from orvos_core.datasets.refer import MASKS_FOLDER, mask_path
+from orvos_core.files import write_whole
+from orvos_core.tools.evaluation.baselines import Baseline
+from orvos_core.tools.evaluation.live import play_clip
+from orvos_core.video.images import write_mask
+
+_LEDGER = "run.json"
+_LEDGER_VERSION = 1
+
+
+def predict(
+    segmenter: Segmenter,
+    dataset: Dataset,
+    out: Path,
+    baseline: Baseline | None = None,
+    slowdown: float | None = None,
+) -> Iterator[str]:
+    """Write every mask under `out`, yielding each frame's name once it is done.
+
+    A clip that an earlier call finished is kept. Masks made any other way are refused, so that
+    a report never mixes two runs and nothing of the user's is overwritten. With a `slowdown`,
+    the clips are played live.
+    """
+    settings = segmenter.settings | ({"baseline": baseline.value} if baseline else {})
+    settings |= {"slowdown": slowdown, "threads": segmenter.profile.threads} if slowdown else {}
+    open_stream = partial(baseline.stream, segmenter.models) if baseline else segmenter.stream
+    finished = _resume(out, settings)
+    for name, video in dataset.videos.items():
+        fingerprint = dataset.fingerprint(name)
+        masks = (
+            mask_path(out, name, key, frame) for key in video.expressions for frame in video.frames
+        )
+        if finished.get(name) == fingerprint and all(path.is_file() for path in masks):
+            yield from video.frames
+            continue
+        finished.pop(name, None)
+        _save(out, settings, finished)
+        if slowdown:
+            yield from play_clip(segmenter, dataset, name, out, slowdown)
+        else:
+            yield from _predict_clip(open_stream, dataset, name, out)
+        finished[name] = fingerprint
+        _save(out, settings, finished)
+
+
+def _predict_clip(
+    open_stream: Callable[[str], Stream], dataset: Dataset, name: str, out: Path
+) -> Iterator[str]:
+    video = dataset.videos[name]
+    streams = {key: open_stream(e.exp) for key, e in video.expressions.items()}
+    camera = next(iter(streams.values())).new_camera()
+    for index, frame_name in enumerate(video.frames):
+        frame = camera.observe(dataset.image(name, frame_name), index / video.fps)
+        for key, stream in streams.items():
+            result = stream.process(frame)
+            if result.state is State.ERROR:
+                raise OrvosError(f"a model failed on {name}/{frame_name}: {result.reason}")
+            write_mask(mask_path(out, name, key, frame_name), result.mask)
+        yield frame_name
+
+
+def _resume(out: Path, settings: dict[str, object]) -> dict[str, str]:
+    """The fingerprint of each clip that is finished."""
+    if not (out / _LEDGER).is_file():
+        if (out / MASKS_FOLDER).exists():
+            raise OrvosError(
+                f"{out} holds masks that orvos eval did not write; choose another --out"
+            )
+        return {}
+    try:
+        ledger = json.loads((out / _LEDGER).read_bytes())
+        if ledger["version"] == _LEDGER_VERSION and ledger["settings"] == settings:
+            return dict(ledger["finished"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise OrvosError(f"{out / _LEDGER} is damaged; choose another --out") from error
+    raise OrvosError(f"{out} holds a run with other model settings; choose another --out")
+
+
+def _save(out: Path, settings: dict[str, object], finished: dict[str, str]) -> None:
+    ledger = {"version": _LEDGER_VERSION, "settings": settings, "finished": finished}
+    write_whole(out / _LEDGER, json.dumps(ledger, indent=1).encode())

@@ -1,0 +1,61 @@
+"""Cuts footage into the clips of a labelled set."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import cast
+
+import cv2
+import numpy as np
+
+from orvos_core.geometry import Image
+from orvos_core.video.sources import Footage
+
+_JPEG_QUALITY = 95
+
+
+@dataclass
+class Clip:
+    """Held as JPEG, so that the labels are made from the very pixels that training reads."""
+
+    shape: tuple[int, ...]
+    jpegs: list[bytes] = field(default_factory=list)
+    stamps_s: list[float] = field(default_factory=list)
+
+    def append(self, rgb: Image, stamp_s: float) -> None:
+        bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+        jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+        self.jpegs.append(jpeg.tobytes())
+        self.stamps_s.append(stamp_s)
+
+    @property
+    def frames(self) -> list[str]:
+        return [f"{index:05d}" for index in range(len(self.jpegs))]
+
+    def images(self) -> Iterator[Image]:
+        for jpeg in self.jpegs:
+            bgr = cast(Image, cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
+            yield cast(Image, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+
+    def fps(self, default: float) -> float:
+        span_s = self.stamps_s[-1] - self.stamps_s[0]
+        return float(f"{(len(self.jpegs) - 1) / span_s:.4g}") if span_s else default
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(b"".join(self.jpegs)).hexdigest()
+
+
+def cut(footage: Footage, max_frames: int) -> Iterator[Clip]:
+    """A clip ends at `max_frames`, at a rewind and at a change of size."""
+    clip = None
+    for rgb, stamp_s in footage.frames:
+        if clip and (rgb.shape != clip.shape or stamp_s < clip.stamps_s[-1]):
+            yield clip
+            clip = None
+        clip = clip or Clip(rgb.shape)
+        clip.append(rgb, stamp_s)
+        if len(clip.jpegs) == max_frames:
+            yield clip
+            clip = None
+    if clip:
+        yield clip

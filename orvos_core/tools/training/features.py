@@ -1,0 +1,55 @@
+"""What the frozen encoders make of each frame, kept on disk so that they see it only once."""
+
+import hashlib
+import shutil
+from functools import lru_cache
+from pathlib import Path
+
+from orvos_core.api.errors import OrvosError
+from orvos_core.files import write_whole
+from orvos_core.paper.checkpoint import Bases, read_tensors, serialise
+from orvos_core.paper.network import Encoded, Network
+from orvos_core.tools.training.corpus import Corpus, Reel
+
+_IN_MEMORY_BYTES = 1 << 30
+
+
+class FeatureStore:
+    """A file is named by its pixels and its encoders, so runs can share a folder."""
+
+    def __init__(self, network: Network, corpus: Corpus, folder: Path | None, draws: int) -> None:
+        """`draws` is how many frames the run will ask for, repeats included."""
+        self._network = network
+        self._folder = folder
+        config = network.config
+        encoders = Bases.of(network), config.frame_side_px, config.sam_side_px, str(network.runtime)
+        self._encoders = repr(encoders).encode()
+        self.get = self._get
+        if folder:
+            reel = corpus.trained_on[0]
+            frame_bytes = sum(part.nbytes for part in self._get(reel, reel.video.frames[0]))
+            frames = sum(len(reel.video.frames) for reel in corpus.trained_on)
+            _check_room(folder, frame_bytes * min(frames, draws))
+            self.get = lru_cache(_IN_MEMORY_BYTES // frame_bytes)(self._get)
+
+    def _get(self, reel: Reel, frame: str) -> Encoded:
+        rgb = reel.dataset.image(reel.name, frame)
+        if self._folder is None:
+            return self._network.encode(rgb)
+        name = hashlib.sha256(self._encoders + repr(rgb.shape).encode() + rgb.tobytes()).hexdigest()
+        path = self._folder / f"{name}.safetensors"
+        if path.is_file():
+            device = self._network.runtime.device
+            return Encoded(**{k: t.to(device, copy=True) for k, t in read_tensors(path).items()})
+        encoded = self._network.encode(rgb)
+        write_whole(path, serialise(encoded._asdict()))
+        return encoded
+
+
+def _check_room(folder: Path, needed: int) -> None:
+    room = shutil.disk_usage(folder).free + sum(f.stat().st_size for f in folder.glob("[!.]*"))
+    if needed > room:
+        raise OrvosError(
+            f"the feature cache needs {needed / 1e9:.0f} GB and {folder} has room for "
+            f"{room / 1e9:.0f} GB; set cache_dir to a larger disk, or cache_features to false"
+        )

@@ -1,0 +1,91 @@
+"""The paper's loss, unrolled over a batch of clips."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+
+from orvos_core.geometry import Mask
+from orvos_core.paper.network import Encoded, Network, Prediction
+from orvos_core.tools.training.features import FeatureStore
+from orvos_core.tools.training.sampling import Clip
+
+WEIGHTS = {"language": 1.0, "mask_bce": 2.0, "dice": 0.5, "presence": 1.0}
+
+
+class Moment(NamedTuple):
+    """One step of a batch of clips."""
+
+    frame: Encoded
+    masks: Tensor
+    """The share of each cell of the decoder's output that the target covers."""
+    present: Tensor
+    labelled: Tensor
+
+
+def collate(clips: Sequence[Clip], features: FeatureStore) -> list[Moment]:
+    """A clip that is shorter than the others holds its last frame, unlabelled."""
+    moments = []
+    for t in range(max(len(clip.shots) for clip in clips)):
+        shots = [clip.shots[min(t, len(clip.shots) - 1)] for clip in clips]
+        truths = [clip.shots[t].truth() if t < len(clip.shots) else None for clip in clips]
+        frame = Encoded.batch([features.get(shot.reel, shot.frame) for shot in shots])
+        labels = (
+            np.stack([_shrunk(truth, frame.finest.shape[-1]) for truth in truths]),
+            [truth is not None and bool(truth.any()) for truth in truths],
+            [truth is not None for truth in truths],
+        )
+        device = frame.finest.device
+        moments.append(Moment(frame, *(torch.tensor(x, device=device).float() for x in labels)))
+    return moments
+
+
+def _shrunk(truth: Mask | None, side: int) -> np.ndarray:
+    if truth is None or not truth.any():
+        return np.zeros((side, side), np.float32)
+    return cv2.resize(truth.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+
+
+def dice(logits: Tensor, masks: Tensor) -> Tensor:
+    """Smoothed by one cell, so that an empty mask for an empty label costs nothing."""
+    shares = logits.sigmoid()
+    overlap, total = (shares * masks).sum((1, 2)), (shares + masks).sum((1, 2))
+    return 1 - (2 * overlap + 1) / (total + 1)
+
+
+def step_terms(prediction: Prediction, answer_logits: Tensor, moment: Moment) -> Tensor:
+    """B x 4, in the order of WEIGHTS."""
+    answers = prediction.answer.expand(len(answer_logits), -1)
+    bce = binary_cross_entropy_with_logits
+    terms = (
+        cross_entropy(answer_logits.transpose(1, 2), answers, reduction="none").mean(1),
+        bce(prediction.mask_logits, moment.masks, reduction="none").mean((1, 2)),
+        dice(prediction.mask_logits, moment.masks),
+        bce(prediction.presence_logits, moment.present, reduction="none"),
+    )
+    return torch.stack(terms, dim=1)
+
+
+class Unrolled(nn.Module):
+    """A whole batch is one forward pass, as data-parallel wrappers expect."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, queries: Sequence[str], moments: Sequence[Moment]) -> Tensor:
+        """The weighted terms, averaged over each clip's labelled frames and then over clips."""
+        network = self.network
+        history = network.begin(queries)
+        steps = []
+        for moment in moments:
+            prediction = network.step(moment.frame, history)
+            terms = step_terms(prediction, network.answer_logits(prediction), moment)
+            steps.append(terms * moment.labelled[:, None])
+        labelled = torch.stack([moment.labelled for moment in moments]).sum(0).clamp(min=1)
+        means = (torch.stack(steps).sum(0) / labelled[:, None]).mean(0)
+        return means * means.new_tensor(list(WEIGHTS.values()))

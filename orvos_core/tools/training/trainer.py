@@ -1,0 +1,150 @@
+"""The training loop. Under `accelerate launch`, every process runs one of these."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from accelerate import Accelerator
+
+from orvos_core.api.errors import OrvosError
+from orvos_core.paper.checkpoint import Bases, Card, save_checkpoint
+from orvos_core.paper.network import Network
+from orvos_core.runtime.device import Runtime
+from orvos_core.tools.training.board import Board
+from orvos_core.tools.training.corpus import Corpus
+from orvos_core.tools.training.features import FeatureStore
+from orvos_core.tools.training.loss import WEIGHTS, Unrolled, collate
+from orvos_core.tools.training.recipe import Recipe
+from orvos_core.tools.training.sampling import Sampler
+from orvos_core.tools.training.state import FOLDER, RunState
+from orvos_core.tools.training.validation import validate
+
+_MAX_GRADIENT_NORM = 1.0
+_BETAS = (0.9, 0.95)
+
+
+class Report(NamedTuple):
+    step: int
+    loss: float
+    validation: dict[str, float]
+    """Empty on most steps."""
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, corpus: Corpus, out: Path, state: RunState) -> None:
+        self._recipe, self._corpus, self._out, self._state = recipe, corpus, out, state
+        self.taught = corpus.taught(recipe.max_taught_queries)
+        self._accelerator, runtime = _accelerate(recipe)
+        self.is_main: bool = self._accelerator.is_main_process
+        torch.manual_seed(recipe.seed)
+        self.network = Network(recipe.network, runtime)
+        self.network.recompute = recipe.gradient_checkpointing
+        self._sampler = Sampler(corpus.training, recipe.sampling, recipe.seed)
+        self.card = Card(
+            network=recipe.network,
+            bases=Bases.of(self.network),
+            queries=None if self.taught is None else tuple(self.taught),
+            step_range_s=self._sampler.step_range_s(),
+            model_labelled=any(reels[0].dataset.model_labelled for reels in corpus.training),
+        )
+        self._adam = torch.optim.AdamW(
+            self.network.trained().values(), betas=_BETAS, weight_decay=0, fused=True
+        )
+        if state.resumed:
+            state.restore(self.network, self._adam, self.card.bases)
+        self._model, self._optimizer = self._accelerator.prepare(Unrolled(self.network), self._adam)
+
+    def run(self) -> Iterator[Report]:
+        """Train to the recipe's last step. A run that is cut short keeps its last save."""
+        recipe, state, work = self._recipe, self._state, self._out / FOLDER
+        self._accelerator.wait_for_everyone()  # Each has seen `out` as it was.
+        if self.is_main and not state.resumed:
+            state.save(self.network, self._adam, self.card.bases)
+        cache = (recipe.cache_dir or work / "features") if recipe.cache_features else None
+        clips = recipe.batch_clips * recipe.accumulation * self._accelerator.num_processes
+        draws = recipe.steps * clips * recipe.sampling.clip_frames
+        features = FeatureStore(self.network, self._corpus, cache, draws)
+        with closing(Board(work / "tensorboard" if self.is_main else None, state.step)) as board:
+            while state.step < recipe.steps:
+                terms = self._step(state.step + 1, features)
+                state.step += 1
+                board.scalars("loss", terms | {"total": sum(terms.values())}, state.step)
+                is_last = state.step == recipe.steps
+                if self.is_main and (is_last or state.step % recipe.save_every == 0):
+                    save_checkpoint(self._out, self.card, self.network)
+                    state.save(self.network, self._adam, self.card.bases)
+                is_due = self.is_main and (is_last or state.step % recipe.validate_every == 0)
+                scores = self._validate(features, board) if is_due else {}
+                yield Report(state.step, sum(terms.values()), scores)
+        # If the data-parallel wrapper outlives the process group, it closes the group while
+        # holding the GIL, which can deadlock with the group's own threads.
+        del self._model
+        self._accelerator.free_memory()
+        self._accelerator.end_training()
+        if self.is_main:
+            shutil.rmtree(work / "features", ignore_errors=True)
+
+    def _step(self, step: int, features: FeatureStore) -> dict[str, float]:
+        recipe, accelerator = self._recipe, self._accelerator
+        self._adam.param_groups[0]["lr"] = recipe.learning_rate_at(step)
+        batches = recipe.accumulation * accelerator.num_processes
+        own = range((step - 1) * batches, step * batches)[
+            accelerator.process_index :: accelerator.num_processes
+        ]
+        total = torch.zeros(len(WEIGHTS), device=self.network.runtime.device)
+        for batch in own:
+            first = batch * recipe.batch_clips
+            clips = [self._sampler.clip(first + i) for i in range(recipe.batch_clips)]
+            with accelerator.accumulate(self._model):
+                terms = self._model([clip.query for clip in clips], collate(clips, features))
+                accelerator.backward(terms.sum())
+                if accelerator.sync_gradients:
+                    accelerator.clip_grad_norm_(self.network.trained().values(), _MAX_GRADIENT_NORM)
+                self._optimizer.step()
+                self._optimizer.zero_grad()
+            total += terms.detach()
+        mean = accelerator.reduce(total, "sum") / batches
+        weights = list(self.network.trained().values())
+        if not torch.nn.utils.get_total_norm([mean, *weights]).isfinite():
+            raise OrvosError(
+                f"training diverged at step {step}; lower learning_rate and add --resume"
+            )
+        return dict(zip(WEIGHTS, mean.tolist(), strict=True))
+
+    def _validate(self, features: FeatureStore, board: Board) -> dict[str, float]:
+        """With nothing held out, the pictures are of training videos and there are no scores."""
+        reels = self._corpus.validation
+        stride = self._recipe.sampling.strides[0]
+        overall, strips = validate(
+            self.network, features, reels or self._corpus.trained_on[:1], stride
+        )
+        board.pictures("validation" if reels else "training", strips, self._state.step)
+        found = {
+            "target J&F": overall["target_frames"]["J&F"],
+            "empty left empty": overall["empty_frames"]["left_empty"],
+        }
+        scores = {name: value for name, value in found.items() if reels and value is not None}
+        board.scalars("validation", scores, self._state.step)
+        return scores
+
+
+def _accelerate(recipe: Recipe) -> tuple[Accelerator, Runtime]:
+    on_cpu = recipe.device == "cpu" or (recipe.device == "auto" and not torch.cuda.is_available())
+    if not on_cpu:
+        Runtime.choose(recipe.device.replace("auto", "cuda"), recipe.precision)
+    # The step has its own mixed precision, the same as in a stream.
+    accelerator = Accelerator(
+        cpu=on_cpu,
+        mixed_precision="no",
+        gradient_accumulation_steps=recipe.accumulation,
+        device_placement=False,
+    )
+    plugin = accelerator.state.deepspeed_plugin
+    if plugin and plugin.zero_stage:
+        raise OrvosError("DeepSpeed must run at ZeRO stage 0: a sharded run could not be resumed")
+    is_pinned = ":" in recipe.device and accelerator.num_processes == 1
+    device = "cpu" if on_cpu else recipe.device if is_pinned else str(accelerator.device)
+    return accelerator, Runtime.choose(device, recipe.precision)

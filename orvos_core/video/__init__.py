@@ -1,0 +1,1 @@
+"""Frames, flow and cuts; files, bags, messages and overlays."""

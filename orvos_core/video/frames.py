@@ -1,0 +1,213 @@
+"""Turns a camera's images into frames, which hold the work that every query shares."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar, cast
+
+import cv2
+import numpy as np
+
+from orvos_core.api.errors import BadFrameError, check_size
+from orvos_core.geometry import Image
+from orvos_core.video.depth import Depth, DepthSource
+from orvos_core.video.flow import Shift
+
+T = TypeVar("T")
+
+_THUMBNAIL_SIDE_PX = 320
+_MIN_THUMBNAIL_SIDE_PX = 48
+_UNSTAMPED_PERIOD_S = 1 / 30
+_CONTEXT_FRAMES = 4
+_CONTEXT_SPACING_S = 0.06
+_MAX_KEYFRAME_AGE_S = 30.0
+_MAX_NOISE = 14
+_NOISE_OF_CONTRAST = 0.4
+
+
+class Thumbnail(NamedTuple):
+    """A small grey copy of a frame."""
+
+    time_s: float
+    grey: Image
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    rgb: Image
+    _work: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    _locks: dict[Hashable, threading.Lock] = field(default_factory=dict, init=False)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rgb.shape[0], self.rgb.shape[1]
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something about these pixels once, however many streams and threads ask."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._work:
+                self._work[key] = compute()
+        return cast(T, self._work[key])
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    picture: Picture
+    keyframe: Picture
+    """The picture of the earliest recent frame that differs from this one by noise alone."""
+    stamp_s: float
+    index: int
+    sequence_id: object
+    """Differs after a rewind or a change of size, which void all history."""
+    shot_id: object
+    """Differs after those and after a cut, which voids what was being followed."""
+    thumbnail: Thumbnail
+    context: tuple[Thumbnail, ...]
+    """A few earlier thumbnails of this shot, oldest first."""
+    shift: Shift | None
+    """From the previous frame to this one; None at a cut."""
+    depth: DepthSource
+    header: Any
+    """Whatever the caller gave with the image. Results hand it back."""
+
+    @property
+    def rgb(self) -> Image:
+        return self.picture.rgb
+
+    @property
+    def time_s(self) -> float:
+        """Seconds since the sequence began. Unlike the stamp, it always advances."""
+        return self.thumbnail.time_s
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.picture.shape
+
+
+class _Keyframe(NamedTuple):
+    picture: Picture
+    time_s: float
+    small: Image
+
+    def is_shown_by(self, other: "_Keyframe") -> bool:
+        is_recent = other.time_s - self.time_s < _MAX_KEYFRAME_AGE_S
+        return is_recent and cv2.norm(self.small, other.small, cv2.NORM_INF) <= noise_level(
+            self.small
+        )
+
+
+class FrameSource:
+    """One per image source. Give its frames to any number of streams.
+
+    Where stamps stand still (all zero, say), time advances by `clock`, or without one by
+    1/30 s a frame.
+    """
+
+    def __init__(self, clock: Callable[[], float] | None = None) -> None:
+        self._clock = clock
+        self._seen_at = 0.0
+        self._last: Frame | None = None
+        self._keyframe: _Keyframe | None = None
+        self._context: deque[Thumbnail] = deque(maxlen=_CONTEXT_FRAMES)
+
+    def observe(
+        self,
+        rgb: Image,
+        stamp_s: float,
+        depth: Depth | DepthSource | None = None,
+        header: object = None,
+    ) -> Frame:
+        _check(rgb, stamp_s)
+        source = depth if callable(depth) else _fixed(depth, rgb)
+        rgb = np.array(rgb, order="C")  # The caller may reuse its buffer while workers read ours.
+        grey = _thumbnail(rgb)
+        idle_s = self._tick()
+        last, shift = self._last, None
+        if last is None or stamp_s < last.stamp_s or rgb.shape != last.rgb.shape:
+            index, time_s, sequence_id, shot_id = 0, 0.0, object(), object()
+        else:
+            index, sequence_id, shot_id = last.index + 1, last.sequence_id, last.shot_id
+            time_s = last.time_s + (stamp_s - last.stamp_s or idle_s)
+            shift = Shift(last.thumbnail.grey, grey)
+            if shift.is_cut():
+                shot_id, shift = object(), None
+        if shift is None:
+            self._context.clear()
+        thumbnail = Thumbnail(time_s, grey)
+        seen = _Keyframe(Picture(rgb), time_s, _small_colours(rgb, grey))
+        if shift is None or self._keyframe is None or not self._keyframe.is_shown_by(seen):
+            self._keyframe = seen
+        pictures, context = (seen.picture, self._keyframe.picture), tuple(self._context)
+        self._last = Frame(
+            *pictures,
+            stamp_s,
+            index,
+            sequence_id,
+            shot_id,
+            thumbnail,
+            context,
+            shift,
+            source,
+            header,
+        )
+        if not self._context or time_s - self._context[-1].time_s >= _CONTEXT_SPACING_S:
+            self._context.append(thumbnail)
+        return self._last
+
+    def _tick(self) -> float:
+        if self._clock is None:
+            return _UNSTAMPED_PERIOD_S
+        before, self._seen_at = self._seen_at, self._clock()
+        return self._seen_at - before
+
+
+def noise_level(rgb: Image) -> float:
+    """The most that a pixel may change and not count. It is less in a dim or flat view."""
+    return min(_MAX_NOISE, _NOISE_OF_CONTRAST * float(cv2.meanStdDev(rgb)[1].max()))
+
+
+def _check(rgb: Image, stamp_s: float) -> None:
+    if not isinstance(rgb, np.ndarray):
+        raise BadFrameError(f"a frame must be an HxWx3 uint8 array, not {type(rgb).__name__}")
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+        raise BadFrameError(f"a frame must be an HxWx3 uint8 array, not {rgb.shape} {rgb.dtype}")
+    check_size(rgb.shape[1], rgb.shape[0])
+    if not math.isfinite(stamp_s):
+        raise BadFrameError(f"a stamp must be a finite number of seconds, not {stamp_s}")
+
+
+def _fixed(depth: Depth | None, rgb: Image) -> DepthSource:
+    if depth is None:
+        return lambda: None
+    if depth.metres.shape != rgb.shape[:2] or depth.metres.dtype.kind != "f":
+        raise BadFrameError(
+            f"depth must be floats in metres, of the frame's shape {rgb.shape[:2]}, "
+            f"not {depth.metres.shape} {depth.metres.dtype}"
+        )
+    if not depth.intrinsics.is_usable:
+        raise BadFrameError(f"{depth.intrinsics} must be finite, with focal lengths above 0")
+    own = Depth(depth.metres.astype(np.float32), depth.intrinsics)
+    return lambda: own
+
+
+def _thumbnail(rgb: Image) -> Image:
+    scale = _THUMBNAIL_SIDE_PX / max(rgb.shape[:2])
+    height, width = (max(round(side * scale), _MIN_THUMBNAIL_SIDE_PX) for side in rgb.shape[:2])
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    # Averaging is several times as fast by a whole factor, and fastest by two.
+    while grey.shape[0] > 4 * height and grey.shape[1] > 4 * width:
+        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return _shrunk(cast(Image, grey), width, height)
+
+
+def _small_colours(rgb: Image, thumbnail: Image) -> Image:
+    """Half the thumbnail's size. Each pixel is a mean of 16, which takes out most sensor noise."""
+    height, width = (side // 2 for side in thumbnail.shape)
+    return _shrunk(rgb, width, height)
+
+
+def _shrunk(image: Image, width: int, height: int) -> Image:
+    samples = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    return cast(Image, cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA))

@@ -1,0 +1,59 @@
+"""Still images and masks on disk."""
+
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from orvos_core.api.errors import OrvosError, first_line
+from orvos_core.geometry import Image, Mask
+from orvos_core.video.depth import Depth, Intrinsics
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+)
+_MILLIMETRES_PER_METRE = 1000
+
+
+def read_rgb(path: Path) -> Image:
+    """Upright 8-bit RGB, whatever the file's depth, channels and EXIF rotation."""
+    data = np.fromfile(path, np.uint8)
+    bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    if bgr is None:
+        raise OrvosError(f"{path} is not a readable image")
+    return cast(Image, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+
+
+def read_depth(path: Path, intrinsics: Intrinsics) -> Depth:
+    data = np.fromfile(path, np.uint8)
+    millimetres = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
+    if millimetres is None or millimetres.ndim != 2:
+        raise OrvosError(f"{path} is not a depth image: one channel, in millimetres")
+    return Depth(np.divide(millimetres, _MILLIMETRES_PER_METRE, dtype=np.float32), intrinsics)
+
+
+def read_labels(path: Path) -> NDArray[np.int32]:
+    """A mask file's values: palette indices or grey levels, with 0 for the background."""
+    try:
+        with PIL.Image.open(path) as image:
+            if len(image.getbands()) > 1:
+                return np.asarray(np.asarray(image.convert("RGB")).max(axis=2), np.int32)
+            return np.asarray(image, np.int32)
+    except OSError as error:
+        raise OrvosError(
+            f"cannot read the mask {path}: {error.strerror or first_line(error)}"
+        ) from error
+
+
+def write_mask(path: Path, mask: Mask) -> None:
+    """Write 0 and 255. The file appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    try:
+        PIL.Image.fromarray(mask.astype(np.uint8) * 255).save(partial, "PNG")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
