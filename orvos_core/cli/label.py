@@ -9,6 +9,7 @@ from orvos_core.api.errors import OrvosError
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, Model, Topic, checked_query, with_progress
 from orvos_core.config.queries import shortened
+from orvos_core.files import claimed
 from orvos_core.tools.labelling.run import SHEETS, LabelledSet
 from orvos_core.video.sources import open_footage
 
@@ -38,13 +39,14 @@ def command(
     for source in sources:  # A camera has no end, and cannot be read again to resume.
         if not Path(source).expanduser().exists():
             raise OrvosError(f"no such file or folder: {source}")
-    inputs = [open_footage(source, fps, topic) for source in sources]
-    labelled = LabelledSet(out, queries, model, {"fps": fps, "clip_frames": clip_frames})
-    segmenter = Segmenter.load(model, device)
-    for source, footage in zip(sources, inputs, strict=True):
-        work = labelled.add(segmenter, footage, source)
-        for _ in with_progress(work, f"Labelling {Path(source).name}", footage.count):
-            pass
+    with claimed(out):
+        inputs = [open_footage(source, fps, topic) for source in sources]
+        labelled = LabelledSet(out, queries, model, {"fps": fps, "clip_frames": clip_frames})
+        segmenter = Segmenter.load(model, device)
+        for source, footage in zip(sources, inputs, strict=True):
+            work = labelled.add(segmenter, footage, source)
+            for _ in with_progress(work, f"Labelling {Path(source).name}", footage.count):
+                pass
     for number, text in enumerate(queries):
         print(f"{number}: {shortened(text)}")
     print(f"Wrote {out}, model-labelled. Look at {out / SHEETS} and delete the wrong masks.")
