@@ -110,6 +110,8 @@ class Result:
     """Only when `PRESENT`, and never under a lock. They share the instances' ids."""
     locked: int | None = None
     """The id of the instance that the stream is locked to."""
+    near_miss: float = 0.0
+    """Only when `ABSENT`: the best score among the objects that were ruled out."""
 
     def __post_init__(self) -> None:
         if self.present != bool(self.instances):
