@@ -13,6 +13,7 @@ from orvos_core import geometry
 from orvos_core.config.queries import printable
 from orvos_core.geometry import Surface, Vector
 from orvos_core.video.depth_messages import decode_compressed_depth, decode_raw_depth
+from orvos_core.video.levels import Levels
 from orvos_core.video.messages import decode_compressed, decode_raw
 from orvos_ros.msg import Instance, Rival, Target
 
@@ -20,10 +21,12 @@ ImageMessage: TypeAlias = Image | CompressedImage
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
 
-def to_rgb(message: ImageMessage, encoding: str = "") -> geometry.Image:
+def to_rgb(
+    message: ImageMessage, encoding: str = "", levels: Levels | None = None
+) -> geometry.Image:
     if isinstance(message, CompressedImage):
-        return decode_compressed(message)
-    return decode_raw(message, encoding)
+        return decode_compressed(message, encoding, levels)
+    return decode_raw(message, encoding, levels)
 
 
 def to_metres(message: ImageMessage) -> geometry.Floats:

@@ -12,6 +12,7 @@ from orvos_core.config.queries import Query
 from orvos_core.geometry import Image
 from orvos_core.runtime.workers import Turns
 from orvos_core.video.frames import Frame
+from orvos_core.video.levels import Levels
 from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb
 from orvos_ros.depth_input import DepthInput, Pairing
 
@@ -66,6 +67,7 @@ class Pipeline:
         self.traffic = Traffic()
         self.guard = threading.Condition()
         self._camera, self._depth, self._encoding = camera, depth, encoding
+        self._levels = Levels()
         self._turns = turns
         self._logger = logger
         self._lanes: list[Lane] = []
@@ -143,7 +145,7 @@ class Pipeline:
                 self.guard.wait()
 
     def _serve(self, item: _Item) -> None:
-        rgb, header = to_rgb(item.message, self._encoding()), item.message.header
+        rgb, header = to_rgb(item.message, self._encoding(), self._levels), item.message.header
         depth = self._depth.source(item.pairing, rgb.shape)
         frame = self._camera.observe(rgb, stamp_seconds(header), depth, header)
         self._is_serving = True

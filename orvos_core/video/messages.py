@@ -11,11 +11,13 @@ from rosbags.image.image import ENCODINGMAP, convert_color
 
 from orvos_core.api.errors import MAX_PIXELS, BadFrameError, check_size
 from orvos_core.geometry import Image
+from orvos_core.video.levels import Levels
 
 ENCODINGS = tuple(ENCODINGMAP)
 # OpenCV's type names carry no colour order; drivers that use them mean OpenCV's own.
-_OPENCV_TYPES = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8"}
+_OPENCV_TYPES = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC3": "bgr16"}
 _DEPTH = "it is a depth image; give the colour camera's topic"
+_DEPTH_OR_GREY = f"{_DEPTH}, or the encoding mono16 if it is a grey picture"
 
 
 class RawMessage(Protocol):
@@ -32,21 +34,23 @@ class CompressedMessage(Protocol):
     data: Any
 
 
-def decode_raw(message: RawMessage, encoding: str = "") -> Image:
-    """`encoding` overrides the message's own label."""
+def decode_raw(message: RawMessage, encoding: str = "", levels: Levels | None = None) -> Image:
+    """`encoding` overrides the message's own label. `levels` is its camera's."""
     encoding = encoding or _OPENCV_TYPES.get(message.encoding, message.encoding.lower())
     if encoding not in ENCODINGMAP:
-        why = _DEPTH if encoding in ("16uc1", "32fc1") else "it is not a known colour encoding"
+        depths = {"16uc1": _DEPTH_OR_GREY, "32fc1": _DEPTH}
+        why = depths.get(encoding, "it is not a known colour encoding")
         raise BadFrameError(f"cannot use the encoding {message.encoding!r}: {why}")
     _, _, type_name, channels = ENCODINGMAP[encoding]
     rows = message.height * 3 // 2 if encoding in ("nv12", "nv21") else message.height
     pixels = unpack(message, encoding, type_name, channels, rows)
     try:
-        return cast(Image, convert_color(pixels, encoding, "rgb8"))
+        rgb = convert_color(pixels, encoding, "rgb16" if type_name == "uint16" else "rgb8")
     except cv2.error as error:
         raise BadFrameError(
             f"{encoding} does not allow a size of {message.width}x{message.height}"
         ) from error
+    return (levels or Levels()).to_8_bits(rgb)
 
 
 def unpack(
@@ -84,16 +88,23 @@ def decode_picture(data: NDArray[np.uint8], flags: int) -> NDArray[Any] | None:
         return None
 
 
-def decode_compressed(message: CompressedMessage) -> Image:
-    if "compressedDepth" in message.format or message.format.startswith(("16UC1", "32FC1")):
+def decode_compressed(
+    message: CompressedMessage, encoding: str = "", levels: Levels | None = None
+) -> Image:
+    """An `encoding` of mono16 says that a 16UC1 picture is not depth."""
+    if "compressedDepth" in message.format or message.format.startswith("32FC1"):
         raise BadFrameError(f"cannot use the format {message.format!r}: {_DEPTH}")
+    if message.format.startswith("16UC1") and encoding != "mono16":
+        raise BadFrameError(f"cannot use the format {message.format!r}: {_DEPTH_OR_GREY}")
     data = np.frombuffer(message.data, np.uint8)
     # The mask must line up with the sensor's pixels, so an EXIF rotation is not applied.
-    decoded = decode_picture(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    decoded = decode_picture(data, flags)
     if decoded is None:
         raise BadFrameError(
             f"{len(data)} bytes labelled {message.format!r} are not a JPEG or PNG image"
         )
+    decoded = (levels or Levels()).to_8_bits(decoded)
     # image_transport names the channel order that it handed to the encoder.
     swapped = "compressed rgb" in message.format
     return cast(Image, decoded if swapped else cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB))
