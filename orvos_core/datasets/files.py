@@ -28,13 +28,13 @@ def read_json(path: Path) -> Any:
 
 def image_shape(path: Path) -> Shape:
     """The upright height and width, from the header alone."""
-    with _opened(path) as image:
+    with opened(path) as image:
         return _upright_shape(image)
 
 
 def verified_shape(path: Path) -> Shape:
     """The same, of an image that can be read to its end."""
-    with _opened(path) as image:
+    with opened(path) as image:
         shape = _upright_shape(image)
         image.draft("L", (1, 1))  # A JPEG decodes faster at an eighth of its size.
         image.load()
@@ -56,13 +56,13 @@ def require_shape(label: Path | str, shape: Shape, image: Path, expected: Shape)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[PIL.Image.Image]:
+def opened(path: Path, kind: str = "image") -> Iterator[PIL.Image.Image]:
     try:
         with PIL.Image.open(path) as image:
             yield image
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or first_line(error)
-        raise OrvosError(f"cannot read the image {path}: {cause}") from error
+        raise OrvosError(f"cannot read the {kind} {path}: {cause}") from error
 
 
 def _upright_shape(image: PIL.Image.Image) -> Shape:

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from orvos_core.api.errors import OrvosError
 from orvos_core.datasets.base import Dataset, NestedName, Video
 from orvos_core.datasets.files import require_files, require_shape, verified_shape
+from orvos_core.datasets.masks import Labels, read_mask, read_objects
 from orvos_core.geometry import Mask
-from orvos_core.video.images import read_labels
 
 META_FILE = "meta_expressions.json"
 IMAGES_FOLDER = "JPEGImages"
@@ -58,9 +57,9 @@ class ReferDataset(Dataset):
 
     def truth(self, video: str, expression_id: str, frame: str) -> Mask | None:
         folder, object_ids = self._source(video, expression_id)
-        if (labels := self._labels(folder / f"{frame}.png")) is None:
+        if (labels := self._labels(folder / f"{frame}.png", object_ids)) is None:
             return None
-        return labels > 0 if object_ids is None else np.isin(labels, object_ids)
+        return labels.astype(bool) if object_ids is None else np.isin(labels, object_ids)
 
     def check(self, video: str) -> None:
         sources = self._sources(video)
@@ -71,7 +70,8 @@ class ReferDataset(Dataset):
             image = self.image_file(video, frame)
             shape = verified_shape(image)
             for folder, object_ids in sources.items():
-                if (labels := self._labels(path := folder / f"{frame}.png")) is None:
+                path = folder / f"{frame}.png"
+                if (labels := self._labels(path, list(object_ids) or None)) is None:
                     continue
                 require_shape(path, labels.shape, image, shape)
                 if folder in unmatched and labels.any():
@@ -84,8 +84,10 @@ class ReferDataset(Dataset):
                 + " or ".join(map(str, sorted(sources[folder])))
             )
 
-    def _labels(self, path: Path) -> NDArray[np.int32] | None:
-        return None if self.model_labelled and not path.exists() else read_labels(path)
+    def _labels(self, path: Path, object_ids: list[int] | None) -> Labels | Mask | None:
+        if self.model_labelled and not path.exists():
+            return None
+        return read_mask(path) if object_ids is None else read_objects(path, object_ids)
 
     def _sources(self, video: str) -> dict[Path, set[int]]:
         """Each folder of the video's masks, with the palette indices that are read from it."""
