@@ -2,18 +2,21 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import PIL.Image
 import pytest
 
 from orvos_core import OrvosError, Segmenter, State
+from orvos_core.api.stream import Stream
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import META_FILE, mask_path
 from orvos_core.tools.labelling.clips import cut
 from orvos_core.tools.labelling.doubt import sure_frames
 from orvos_core.tools.labelling.run import LabelledSet
 from orvos_core.video.sources import Footage
+from test.fakes import colour_segmenter
 from test.teaching import QUERIES, squares
 
 SAMPLING = {"fps": 4, "clip_frames": 4}
@@ -84,6 +87,18 @@ def test_an_unsupported_query_labels_nothing_and_can_be_corrected(teacher, tmp_p
         list(label(tmp_path, teacher, [2], queries=["the cat"]))
     list(label(tmp_path, teacher, [2]))
     assert len(json.loads((tmp_path / META_FILE).read_text())["videos"]) == 1
+
+
+def test_a_near_miss_gets_no_label(tmp_path, monkeypatch):
+    process, misses = Stream.process, iter([0.0, 0.14, 0.15, 0.9])
+    monkeypatch.setattr(
+        Stream, "process", lambda *given: replace(process(*given), near_miss=next(misses))
+    )
+    list(label(tmp_path, colour_segmenter(), [0] * 4, queries=["red"]))
+    dataset = open_dataset(tmp_path)
+    ((name, video),) = dataset.videos.items()
+    masks = [dataset.truth(name, "0", frame) for frame in video.frames]
+    assert [None if mask is None else mask.any() for mask in masks] == [False, False, None, None]
 
 
 def test_a_rewind_or_a_new_size_starts_a_clip():

@@ -12,6 +12,7 @@ from orvos_core.api.errors import OrvosError
 from orvos_core.api.result import State
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.config.queries import shortened
+from orvos_core.datasets.masks import read_mask
 from orvos_core.datasets.refer import (
     LABELS_VERSION,
     META_FILE,
@@ -22,8 +23,8 @@ from orvos_core.datasets.refer import (
 from orvos_core.files import write_whole
 from orvos_core.tools.labelling import sheet
 from orvos_core.tools.labelling.clips import Clip, cut
-from orvos_core.tools.labelling.doubt import sure_frames
-from orvos_core.video.images import read_labels, write_mask
+from orvos_core.tools.labelling.doubt import score_of, sure_frames
+from orvos_core.video.images import write_mask
 from orvos_core.video.sources import Footage
 
 SHEETS = "sheets"
@@ -126,8 +127,7 @@ def _label(
                 raise OrvosError(f"cannot label {shortened(stream.query)!r}: {result.reason}")
             write_mask(mask_path(root, name, str(number), frame_name), result.mask)
             states[number].append(result.state)
-            # The mask of one of two equals is a guess.
-            scores[number].append(0.0 if result.is_tied else result.score)
+            scores[number].append(score_of(result))
         yield
 
     for number in range(len(queries)):
@@ -135,7 +135,7 @@ def _label(
         sure = sure_frames(states[number], scores[number], fps)
         for frame_name, small, is_sure in zip(clip.frames, thumbnails, sure, strict=True):
             path = mask_path(root, name, str(number), frame_name)
-            tiles.append(sheet.tile(small, read_labels(path) > 0, frame_name, is_sure))
+            tiles.append(sheet.tile(small, read_mask(path), frame_name, is_sure))
             if not is_sure:
                 path.unlink()
         sheet.write_sheet(root / SHEETS / name / f"{number}.jpg", tiles)
