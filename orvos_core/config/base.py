@@ -39,9 +39,3 @@ def read_yaml(path: Path, kind: str) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise OrvosError(f"the {kind} {path} must hold lines of the form `name: value`")
     return settings
-
-
-def beside(file: Path, name: str) -> str:
-    """A model that `file` names: a folder, which may be relative to the file, or a hub id."""
-    path = file.parent / Path(name).expanduser()
-    return str(path.resolve()) if name and path.is_dir() else name

@@ -7,15 +7,19 @@ from typing import Any, Literal, get_args
 from pydantic import Field, model_validator
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.config.base import Settings, beside, read_yaml, validate
+from orvos_core.config.base import Settings, read_yaml, validate
 from orvos_core.config.ground import GroundConfig
+from orvos_core.config.model_names import beside, expanded, require_hub_id
 from orvos_core.config.select import SelectConfig
 
 DEVICE_PATTERN = r"^(auto|cpu|cuda(:\d{1,2})?)$"
 Pacing = Literal["live", "lockstep"]
 PACINGS = get_args(Pacing)
-_HUB_ID = r"\w[\w.-]*/\w[\w.-]*(?<!\.yaml)(?<!\.yml)"
 Precision = Literal["auto", "float32", "bfloat16"]
+_MODEL_FIELDS = {
+    "select": ("detector", "finder", "zero_shot_detector", "matcher", "judge"),
+    "tracker": ("model",),
+}
 
 
 class TrackerConfig(Settings):
@@ -107,7 +111,7 @@ def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
 def _settings_of(model: str) -> dict[str, Any]:
     if model in ("auto", *PROFILES):
         return {"base": model}
-    path = Path(model).expanduser()
+    path = expanded(model)
     if path.is_file():
         settings = read_yaml(path, "profile")
         if isinstance(settings.get("checkpoint"), str):
@@ -116,12 +120,15 @@ def _settings_of(model: str) -> dict[str, Any]:
         is_local = isinstance(ground, dict) and not ground.get("server")
         if ground and is_local and isinstance(ground.get("model"), str):
             ground["model"] = beside(path, ground["model"])
+        for section, fields in _MODEL_FIELDS.items():
+            if not isinstance(named := settings.get(section), dict):
+                continue
+            for field in fields:
+                if isinstance(name := named.get(field), str) and not expanded(name).is_dir():
+                    named[field] = beside(path, name)
         return settings
     if model and path.is_dir():
         return {"checkpoint": str(path.resolve())}
-    if re.fullmatch(_HUB_ID, model) and not path.parent.is_dir():
-        return {"checkpoint": model}
-    raise OrvosError(
-        f"the model {model!r} is not auto, cpu, fast, gpu, a YAML profile file, "
-        "a checkpoint folder or a hub id"
-    )
+    known = "auto, cpu, fast, gpu, a YAML profile file, a checkpoint folder"
+    require_hub_id(model, f"the model {model!r} is not {known}")
+    return {"checkpoint": model}

@@ -11,6 +11,7 @@ from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 from transformers.utils import logging as transformers_logging
 
 from orvos_core.api.errors import OrvosError, first_line
+from orvos_core.config.model_names import could_be_hub_id, expanded
 from orvos_core.runtime.device import Runtime
 
 _FILES = ["*.json", "*.safetensors", "merges.txt", "vocab.txt"]
@@ -26,7 +27,7 @@ _REVISIONS = {
 
 def on_disk(name: str) -> Path | None:
     """The folder of a local model, or of a hub model that has been downloaded."""
-    if (folder := Path(name).expanduser()).is_dir():
+    if (folder := expanded(name)).is_dir():
         return folder
     with suppress(LocalEntryNotFoundError, HFValidationError):
         if any((folder := _snapshot(name, local_files_only=True)).glob("*.safetensors")):
@@ -37,11 +38,14 @@ def on_disk(name: str) -> Path | None:
 def locate(name: str) -> Path:
     """The copy on disk comes first: a robot must start with no network, and on the same weights."""
     try:
-        return on_disk(name) or _snapshot(name)
+        folder = on_disk(name) or (_snapshot(name) if could_be_hub_id(name) else None)
     except Exception as error:
         raise OrvosError(
-            f"{name} is not a folder, and cannot be downloaded: {first_line(error)}"
+            f"{name} is not a folder, and cannot be downloaded as a hub id: {first_line(error)}"
         ) from error
+    if folder is None:
+        raise OrvosError(f"the model {name!r} is not a folder or a hub id")
+    return folder
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from pathlib import Path
 from pydantic import Field, PositiveInt, model_validator
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.config.base import Settings, beside, read_yaml, validate
+from orvos_core.config.base import Settings, read_yaml, validate
+from orvos_core.config.model_names import beside
 from orvos_core.config.profiles import DEVICE_PATTERN, Precision
 from orvos_core.paper.settings import NetworkConfig
 
@@ -57,7 +58,8 @@ def read_recipe(path: Path) -> Recipe:
     for section in ("network", "sampling"):
         settings[section] = settings.get(section) or {}
     recipe = validate(path, Recipe, settings)
-    bases = {name: beside(path, getattr(recipe.network, name)) for name in ("backbone", "sam")}
+    named = recipe.network.model_fields_set & {"backbone", "sam"}
+    bases = {name: beside(path, getattr(recipe.network, name)) for name in sorted(named)}
     cache_dir = recipe.cache_dir and path.parent / recipe.cache_dir.expanduser()
     network = recipe.network.model_copy(update=bases)
     return recipe.model_copy(update={"network": network, "cache_dir": cache_dir})
