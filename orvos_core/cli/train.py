@@ -1,16 +1,25 @@
 """`orvos train`."""
 
+import os
 from collections import deque
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orvos_core.cli.common import comma_separated, with_progress
 from orvos_core.datasets import open_dataset
+from orvos_core.files import claimed
+
+if TYPE_CHECKING:
+    from orvos_core.tools.training.corpus import Corpus
+    from orvos_core.tools.training.recipe import Recipe
 
 _PRINT_EVERY = 10
+_RANK_VARIABLES = ("RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK")
+"""Where accelerate reads a process's number from."""
 
 
 def command(
@@ -45,7 +54,13 @@ def command(
         comma_separated(hold_out),
         [open_dataset(path) for path in val or ()],
     )
+    # The processes of one launch share `out`, and the first claims it for them all.
+    rank = next((os.environ[name] for name in _RANK_VARIABLES if name in os.environ), "0")
+    with claimed(out) if rank in ("0", "-1") else nullcontext():
+        _train(recipe, corpus, out, resume)
 
+
+def _train(recipe: "Recipe", corpus: "Corpus", out: Path, resume: bool) -> None:
     # These take seconds to import, which a mistyped path should not wait for.
     from orvos_core.tools.training.state import RunState
     from orvos_core.tools.training.trainer import Trainer
