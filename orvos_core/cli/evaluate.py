@@ -15,13 +15,14 @@ from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, Model, comma_separated, with_progress
 from orvos_core.datasets import Dataset, open_dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, META_FILE, MODEL_LABELLED
+from orvos_core.files import claimed
 from orvos_core.tools.evaluation import trials_report
 from orvos_core.tools.evaluation.baselines import Baseline
 from orvos_core.tools.evaluation.live import live_summary
 from orvos_core.tools.evaluation.report import write_report
 from orvos_core.tools.evaluation.run import predict
 from orvos_core.tools.evaluation.scores import QueryScore, build_report, compare, score_queries
-from orvos_core.tools.evaluation.tables import caveat, tables
+from orvos_core.tools.evaluation.tables import caveat, fault_lines, tables
 from orvos_core.tools.evaluation.trials_inputs import TrialGroup, open_trials
 from orvos_core.tools.evaluation.trials_run import attempt_group
 
@@ -71,10 +72,10 @@ def command(
             raise OrvosError(
                 "trials take no --predictions, --videos, --baseline, --live or --slowdown"
             )
-        trials_report.check_free(out)
-        groups = open_trials(dataset, root, comma_separated(kinds))
-        out.mkdir(parents=True, exist_ok=True)
-        _score_trials(_load(model, device, cache), groups, out)
+        with claimed(out):
+            trials_report.check_free(out)
+            groups = open_trials(dataset, root, comma_separated(kinds))
+            _score_trials(_load(model, device, cache), groups, out)
         return
     if root or kinds:
         raise OrvosError("--root and --kinds are for a .jsonl file of trials")
@@ -86,26 +87,32 @@ def command(
         raise OrvosError("--slowdown is a number from 1 to 1000, and needs --live")
     data = open_dataset(dataset, comma_separated(videos))
     baselines = [b for b in Baseline if b in (baseline or ())]
-    if predictions is None:
-        _segment(_load(model, device, cache), data, out, baselines, slowdown if live else None)
-    elif predictions.name == MASKS_FOLDER:
-        predictions = predictions.parent
-    run = predictions or out
+    named = data.root if dataset.name == META_FILE else dataset
+    with claimed(out):
+        if predictions is None:
+            _segment(_load(model, device, cache), data, out, baselines, slowdown if live else None)
+        elif predictions.name == MASKS_FOLDER:
+            predictions = predictions.parent
+        run = predictions or out
+        report = {"dataset": named.resolve().name} | _report(data, run, baselines)
+        write_report(report, data, run, out)
+    _show(report)
+    print(f"Wrote {out / 'report.html'}")
+    if failed := fault_lines(report, "failed"):
+        print(f"orvos: {'; '.join(failed)}", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def _report(data: Dataset, run: Path, baselines: list[Baseline]) -> dict[str, Any]:
     for b in baselines:
         if not b.folder(run).is_dir():
             raise OrvosError(f"{run} holds no masks of the baseline {b.value}")
-
     labels = {"labels": MODEL_LABELLED} if data.model_labelled else {}
-    named = data.root if dataset.name == META_FILE else dataset
-    report: dict[str, Any] = (
-        {"dataset": named.resolve().name} | labels | build_report(_score(data, run))
-    )
+    report: dict[str, Any] = labels | build_report(_score(data, run))
     report["baselines"] = {b.value: compare(report, _score(data, b.folder(run))) for b in baselines}
     if timing := live_summary(data, run):
         report["live"] = timing
-    write_report(report, data, run, out)
-    _show(report)
-    print(f"Wrote {out / 'report.html'}")
+    return report
 
 
 def _load(model: str, device: str, cache: Path | None) -> Segmenter:
@@ -160,5 +167,7 @@ def _show(report: dict[str, Any]) -> None:
         for row in rows:
             table.add_row(*map(escape, row.values()))
         rich.print(table, "")
+    for line in fault_lines(report, "refused"):
+        print(line)
     if note := caveat(report):
         print(note)

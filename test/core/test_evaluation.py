@@ -11,13 +11,14 @@ from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import evaluate, main
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import mask_path
+from orvos_core.files import claimed
 from orvos_core.tools.evaluation.baselines import Baseline
 from orvos_core.tools.evaluation.page import MAX_ROWS
 from orvos_core.tools.evaluation.report import write_report
 from orvos_core.tools.evaluation.run import predict
 from orvos_core.tools.evaluation.scores import build_report, score_queries
 from orvos_core.video.images import write_mask
-from test.fakes import colour_segmenter, mask_of, scene
+from test.fakes import ColourReasoner, colour_segmenter, mask_of, scene
 
 IMAGES = [scene(red=(9, 9, 40, 40), green=(60, 60, 90, 90)), scene(red=(9, 9, 40, 40))]
 EXPRESSIONS = {"0": {"exp": "red", "category": "<b>"}, "1": {"exp": "green", "obj_id": "2"}}
@@ -100,13 +101,6 @@ def test_other_masks_are_never_overwritten(root, tmp_path):
     list(predict(colour_segmenter(), dataset, tmp_path / "out"))
     with pytest.raises(OrvosError, match="other model settings"):
         next(predict(colour_segmenter(reason_period_s=1), dataset, tmp_path / "out"))
-
-
-def test_a_model_failure_is_not_scored_as_absent(root, tmp_path):
-    segmenter = colour_segmenter()
-    segmenter.models.reasoner.error = RuntimeError("broke")
-    with pytest.raises(OrvosError, match="a/0: RuntimeError: broke"):
-        list(predict(segmenter, open_dataset(root), tmp_path / "out"))
 
 
 def test_a_missing_or_misshapen_prediction_is_named(root, tmp_path):
@@ -197,6 +191,96 @@ def test_baselines_are_reported_beside_the_run_and_can_be_rescored(root, tmp_pat
     assert "+25.0" in (tmp_path / "a" / "report.html").read_text()
 
 
+def saved_report(out):
+    return json.loads((out / "report.json").read_text())
+
+
+def counts(summary):
+    return summary["answered"]["queries"], summary["refused_queries"], summary["failed_queries"]
+
+
+@pytest.mark.parametrize("pacing", [[], ["--live"]])
+def test_a_refusal_is_counted_apart_and_is_never_a_right_absence(
+    root, tmp_path, orvos_eval, capsys, pacing
+):
+    write_meta(root, expressions=EXPRESSIONS | {"1": {"exp": "<blue>", "obj_id": "2"}})
+    out = tmp_path / "out"
+    assert orvos_eval("--out", out, *pacing) == 0
+    assert "2 of 4 queries refused, first a/1: not a colour" in capsys.readouterr().out
+    report = saved_report(out)
+    overall, refused = report["overall"], report["queries"][1]
+    assert counts(overall) == (2, 2, 0)
+    assert overall["empty_frames"] == {"frames": 2, "left_empty": 0}
+    assert overall["answered"]["all_frames"]["J"] == 2 * overall["all_frames"]["J"] > 0.9
+    assert refused["fault"] == {"kind": "refused", "reason": "not a colour", "frames": [0, 1]}
+    assert refused["timeline"] == "Xx"
+    page = (out / "report.html").read_text()
+    assert "Refused and failed queries" in page
+    assert "refused: not a colour" in page
+
+    assert orvos_eval("--out", out, *pacing) == 0
+    assert not orvos_eval.loaded[-1][1].models.reasoner.stamps
+    assert orvos_eval("--out", tmp_path / "again", "--predictions", out) == 0
+    assert saved_report(out) == saved_report(tmp_path / "again") == report
+
+
+@pytest.mark.parametrize("pacing", [[], ["--live"]])
+@pytest.mark.parametrize("method", ["start", "decide"])
+def test_a_failing_query_is_counted_apart_and_tried_again(
+    tmp_path, orvos_eval, monkeypatch, capsys, pacing, method
+):
+    working = getattr(ColourReasoner, method)
+
+    def failing(reasoner, *arguments):
+        if "green" in (getattr(argument, "query", argument) for argument in arguments):
+            raise RuntimeError("broke")
+        return working(reasoner, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ColourReasoner, method, failing)
+        assert orvos_eval("--out", tmp_path / "out", *pacing) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "2 of 4 queries failed, first a/1: RuntimeError: broke" in line
+    report = saved_report(tmp_path / "out")
+    assert counts(report["overall"]) == (2, 0, 2)
+    assert [query["timeline"] for query in report["queries"]] == ["RR", "Xx"] * 2
+    assert orvos_eval("--out", tmp_path / "out", *pacing) == 0
+    assert counts(saved_report(tmp_path / "out")["overall"]) == (4, 0, 0)
+
+
+@pytest.mark.parametrize("options", [["--baseline", "once"], ["--live"]])
+def test_a_damaged_frame_fails_alone(root, tmp_path, orvos_eval, capsys, options):
+    (root / "JPEGImages/a/0.jpg").write_text("junk")
+    assert orvos_eval("--out", tmp_path / "out", *options) == 1
+    assert "a/0.jpg" in capsys.readouterr().err
+    report = saved_report(tmp_path / "out")
+    assert [query["timeline"][0] for query in report["queries"]] == ["X", "X", "R", "R"]
+    assert report["queries"][0]["timeline"] == "XR"
+    for run in (report, *report["baselines"].values()):
+        assert counts(run["overall"]) == (2, 0, 2)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["eval", "."],
+        ["eval", ".", "--predictions", "."],
+        ["eval", "trials.jsonl"],
+        ["label", "JPEGImages/a", "--query", "red"],
+        ["train", "recipe.yaml", "--data", "."],
+    ],
+)
+def test_a_second_run_into_one_folder_is_refused_at_once(root, monkeypatch, capsys, arguments):
+    monkeypatch.chdir(root)
+    monkeypatch.setattr(Segmenter, "load", None)
+    monkeypatch.setattr(sys, "argv", ["orvos", *arguments, "--out", "out"])
+    (root / "recipe.yaml").write_text("steps: 1")
+    with claimed(root / "out"), pytest.raises(SystemExit, match="2"):
+        main()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "another run is writing to out" in line
+
+
 def test_a_baseline_never_resumes_from_other_masks(root, tmp_path):
     dataset, ways = open_dataset(root), [None, *Baseline]
     for number, first in enumerate(ways):
@@ -238,7 +322,7 @@ def test_the_page_is_self_contained_and_bounded_and_keeps_a_query_as_text(root, 
     write_meta(root, expressions={"0": {"exp": '"><script>red</script> {0}'}})
     list(predict(colour_segmenter(), open_dataset(root), tmp_path / "out"))
     report = report_of(root, tmp_path / "out") | {"dataset": "set"}
-    query, pages = report["queries"][0], []
+    query, pages = report["queries"][0] | {"timeline": "MM"}, []
     for size in (1000, 3000):
         report["queries"] = [query] * size + [query | {"timeline": "R." * size}]
         report["queries"][-1]["all_frames"] = {"frames": 1, "J": 0, "F": 0, "J&F": -1}

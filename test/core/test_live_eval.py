@@ -11,6 +11,9 @@ from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import META_FILE, mask_path
+from orvos_core.reasoners import Answer
+from orvos_core.tools.evaluation import live
+from orvos_core.tools.evaluation.faults import read_faults
 from orvos_core.tools.evaluation.run import predict
 from orvos_core.video.images import read_labels, write_mask
 from test.fakes import colour_segmenter, mask_of, scene
@@ -60,11 +63,22 @@ def test_what_was_published_is_scored_even_if_it_is_stale(clip, tmp_path):
     assert not any(read_labels(mask_path(tmp_path / "out", "pan", "0", n)).any() for n in names)
 
 
-def test_a_failing_model_ends_the_run(clip, tmp_path):
+def test_a_failing_tracker_is_recorded_and_the_clip_plays_on(clip, tmp_path):
     segmenter = colour_segmenter()
     segmenter.models.sam.error = RuntimeError("out of memory")
-    with pytest.raises(OrvosError, match=r"pan/0: .*out of memory"):
-        list(predict(segmenter, open_dataset(clip), tmp_path / "out", slowdown=1))
+    list(predict(segmenter, open_dataset(clip), tmp_path / "out", slowdown=1))
+    fault = read_faults(tmp_path / "out", "pan")["0"]
+    assert (fault.kind, fault.frames) == ("failed", list(range(FRAMES)))
+    assert "out of memory" in fault.reason
+
+
+def test_a_query_that_is_never_answered_has_failed(clip, tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "_MAX_WAIT_S", 0)
+    segmenter = colour_segmenter()
+    segmenter.models.reasoner.decide = lambda *_: Answer(undecided=True)
+    list(predict(segmenter, open_dataset(clip), tmp_path / "out", slowdown=1))
+    fault = read_faults(tmp_path / "out", "pan")["0"]
+    assert (fault.reason, fault.frames) == ("no answer came in 0 s", list(range(FRAMES)))
 
 
 @pytest.mark.parametrize("options", [["--slowdown", "4"], ["--live", "--baseline", "once"]])

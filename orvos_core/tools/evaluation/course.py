@@ -1,6 +1,6 @@
 """How one query went over time: referent changes and their delays, flips and flickers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from orvos_core.tools.evaluation.metrics import FrameScore
 
 APPEARS, VANISHES, PASSES = KINDS = ("appears", "vanishes", "passes")
 RIGHT, WRONG, MISSED, FALSE, EMPTY, UNLABELLED = "RWMF.?"
+FAULT_WITH_TARGET, FAULT_WITHOUT = "X", "x"
 
 
 class Change(NamedTuple):
@@ -22,8 +23,13 @@ class Change(NamedTuple):
 class Course:
     """Frames are known by their place in the clip. Those with no label are passed over."""
 
-    def __init__(self, pairs: Iterable[tuple[Mask, Mask] | None]) -> None:
-        """`pairs` has the truth and the prediction of each frame, or None if it has no label."""
+    def __init__(
+        self, pairs: Iterable[tuple[Mask, Mask] | None], faults: Container[int] = ()
+    ) -> None:
+        """`pairs` has the truth and the prediction of each frame, or None if it has no label.
+
+        On the frames of `faults` the query was refused or failed, which is never right.
+        """
         self.scores: dict[int, FrameScore] = {}
         self.timeline = ""
         on_target: set[int] = set()
@@ -33,8 +39,12 @@ class Course:
                 self.timeline += UNLABELLED
                 continue
             truth, mask = pair
-            self.scores[index] = FrameScore.of(truth, mask)
-            self.timeline += _outcome(self.scores[index])
+            if index in faults:
+                self.scores[index] = FrameScore(0.0, 0.0, bool(truth.any()), predicted=False)
+                self.timeline += FAULT_WITH_TARGET if truth.any() else FAULT_WITHOUT
+            else:
+                self.scores[index] = FrameScore.of(truth, mask)
+                self.timeline += _outcome(self.scores[index])
             true_jumps.add(index, truth)
             predicted_jumps.add(index, mask)
             if overlap(truth, mask):

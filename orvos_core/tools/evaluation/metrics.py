@@ -42,7 +42,7 @@ def averages(queries: Sequence[Sequence[FrameScore]]) -> dict[str, Any]:
         "target_frames": _means([f for f in frames if f.has_target] for frames in queries),
         "empty_frames": {
             "frames": len(empty),
-            "left_empty": fmean(not frame.predicted for frame in empty) if empty else None,
+            "left_empty": fmean(frame.is_right for frame in empty) if empty else None,
         },
     }
 

@@ -81,6 +81,8 @@ def _queries(queries: Sequence[dict[str, Any]]) -> str:
 
 def _name(query: dict[str, Any]) -> str:
     where = f"{query['video']}/{query['expression_id']} · {query['category']}"
+    if fault := query["fault"]:
+        where += f" · {fault['kind']}: {fault['reason']}"
     return f"{escape(query['query'])}<br><small>{escape(where)}</small>"
 
 

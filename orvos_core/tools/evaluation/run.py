@@ -6,15 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.api.result import State
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.api.stream import Stream
 from orvos_core.datasets import Dataset
 from orvos_core.datasets.refer import MASKS_FOLDER, mask_path
 from orvos_core.files import write_whole
 from orvos_core.tools.evaluation.baselines import Baseline
+from orvos_core.tools.evaluation.faults import ClipWriter, answer
 from orvos_core.tools.evaluation.live import play_clip
-from orvos_core.video.images import write_mask
 
 _LEDGER = "run.json"
 _LEDGER_VERSION = 1
@@ -29,16 +28,20 @@ def predict(
 ) -> Iterator[str]:
     """Write every mask under `out`, yielding each frame's name once it is done.
 
-    A clip that an earlier call finished is kept. Masks made any other way are refused, so that
-    a report never mixes two runs and nothing of the user's is overwritten. With a `slowdown`,
-    the clips are played live.
+    A clip that an earlier call finished is kept, and one in which anything failed is run again.
+    Masks made any other way are refused, so that a report never mixes two runs and nothing of the
+    user's is overwritten. With a `slowdown`, the clips are played live.
     """
     settings = segmenter.settings | ({"baseline": baseline.value} if baseline else {})
     settings |= {"slowdown": slowdown, "threads": segmenter.profile.threads} if slowdown else {}
     open_stream = partial(baseline.stream, segmenter.models) if baseline else segmenter.stream
     finished = _resume(out, settings)
     for name, video in dataset.videos.items():
-        fingerprint = dataset.fingerprint(name)
+        writer, problem = ClipWriter(dataset, name, out), ""
+        try:
+            fingerprint = dataset.fingerprint(name)
+        except (OrvosError, OSError) as error:
+            fingerprint, problem = "", str(error)
         masks = (
             mask_path(out, name, key, frame) for key in video.expressions for frame in video.frames
         )
@@ -47,27 +50,31 @@ def predict(
             continue
         finished.pop(name, None)
         _save(out, settings, finished)
-        if slowdown:
-            yield from play_clip(segmenter, dataset, name, out, slowdown)
+        if problem:
+            for index, frame in enumerate(video.frames):
+                writer.fail(index, problem)
+                yield frame
+        elif slowdown:
+            yield from play_clip(segmenter, dataset, name, out, writer, slowdown)
         else:
-            yield from _predict_clip(open_stream, dataset, name, out)
-        finished[name] = fingerprint
-        _save(out, settings, finished)
+            yield from _predict_clip(open_stream, dataset, name, writer)
+        writer.save()
+        if not writer.has_failed:
+            finished[name] = fingerprint
+            _save(out, settings, finished)
 
 
 def _predict_clip(
-    open_stream: Callable[[str], Stream], dataset: Dataset, name: str, out: Path
+    open_stream: Callable[[str], Stream], dataset: Dataset, name: str, writer: ClipWriter
 ) -> Iterator[str]:
     video = dataset.videos[name]
     streams = {key: open_stream(e.exp) for key, e in video.expressions.items()}
     camera = next(iter(streams.values())).new_camera()
     for index, frame_name in enumerate(video.frames):
-        frame = camera.observe(dataset.image(name, frame_name), index / video.fps)
-        for key, stream in streams.items():
-            result = stream.process(frame)
-            if result.state is State.ERROR:
-                raise OrvosError(f"a model failed on {name}/{frame_name}: {result.reason}")
-            write_mask(mask_path(out, name, key, frame_name), result.mask)
+        with writer.attempting(index):
+            frame = camera.observe(dataset.image(name, frame_name), index / video.fps)
+            for key, stream in streams.items():
+                writer.add(key, index, answer(stream, frame))
         yield frame_name
 
 

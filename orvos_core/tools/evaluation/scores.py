@@ -7,13 +7,16 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from orvos_core.api.errors import OrvosError
 from orvos_core.datasets import Dataset
+from orvos_core.datasets.masks import read_mask
 from orvos_core.datasets.refer import mask_path
 from orvos_core.geometry import Mask
 from orvos_core.tools.evaluation.course import KINDS, UNLABELLED, VANISHES, Change, Course
+from orvos_core.tools.evaluation.faults import Fault, read_faults
 from orvos_core.tools.evaluation.metrics import FrameScore, averages
-from orvos_core.video.images import read_labels
 
 REPORT_VERSION = 1
 
@@ -25,6 +28,7 @@ class QueryScore:
     query: str
     category: str
     course: Course
+    fault: Fault | None = None
 
     @property
     def frames(self) -> list[FrameScore]:
@@ -38,7 +42,7 @@ def read_pair(
     if (truth := dataset.truth(video, key, frame)) is None:
         return None
     path = mask_path(predictions, video, key, frame)
-    mask = read_labels(path) > 0
+    mask = read_mask(path)
     if mask.shape != truth.shape:
         raise OrvosError(
             f"{path} is {mask.shape[1]}x{mask.shape[0]}, "
@@ -49,9 +53,19 @@ def read_pair(
 
 def score_queries(dataset: Dataset, predictions: Path) -> Iterator[QueryScore]:
     for name, video in dataset.videos.items():
+        faults = read_faults(predictions, name)
         for key, expression in video.expressions.items():
-            course = Course(read_pair(dataset, predictions, name, key, f) for f in video.frames)
-            yield QueryScore(name, key, expression.exp, expression.category, course)
+            faulty = set(faults[key].frames if key in faults else ())
+            pairs = (
+                _pair_with_no_answer(dataset, name, key, frame)
+                if index in faulty
+                else read_pair(dataset, predictions, name, key, frame)
+                for index, frame in enumerate(video.frames)
+            )
+            course = Course(pairs, faulty)
+            yield QueryScore(
+                name, key, expression.exp, expression.category, course, faults.get(key)
+            )
 
 
 def build_report(scores: Sequence[QueryScore]) -> dict[str, Any]:
@@ -70,6 +84,16 @@ def compare(report: dict[str, Any], baseline: Sequence[QueryScore]) -> dict[str,
     return groups
 
 
+def _pair_with_no_answer(
+    dataset: Dataset, video: str, key: str, frame: str
+) -> tuple[Mask, Mask] | None:
+    try:
+        truth = dataset.truth(video, key, frame)
+    except OrvosError:  # A label can depend on the very file that made the frame fail.
+        return None
+    return None if truth is None else (truth, np.zeros_like(truth))
+
+
 def _groups(scores: Sequence[QueryScore]) -> dict[str, Any]:
     categories = sorted({score.category for score in scores})
     return {
@@ -85,6 +109,7 @@ def _query(score: QueryScore) -> dict[str, Any]:
         "expression_id": score.expression_id,
         "query": score.query,
         "category": score.category,
+        "fault": score.fault.model_dump() if score.fault else None,
         **_summary([score]),
         "timeline": course.timeline,
         "events": {
@@ -100,7 +125,12 @@ def _summary(scores: Sequence[QueryScore]) -> dict[str, Any]:
     changes = [change for score in scores for change in score.course.changes]
     by_kind = {kind: _delays([c for c in changes if c.kind == kind]) for kind in KINDS}
     to_a_target = _delays([c for c in changes if c.kind != VANISHES])
+    answered = [score.frames for score in scores if not score.fault]
+    faults = [score.fault.kind for score in scores if score.fault]
     return averages([score.frames for score in scores]) | {
+        "refused_queries": faults.count("refused"),
+        "failed_queries": faults.count("failed"),
+        "answered": {"queries": len(answered), **averages(answered)},
         "unlabelled_frames": sum(score.course.timeline.count(UNLABELLED) for score in scores),
         "presence": {
             "precision": _share([frame.has_target for frame in frames if frame.predicted]),

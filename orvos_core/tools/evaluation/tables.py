@@ -39,6 +39,15 @@ def tables(report: dict[str, Any]) -> list[Table]:
             _rows("the referent", kinds.items(), _delays),
         ),
     ]
+    if _has_faults(report["overall"]):
+        found.append(
+            Table(
+                "Refused and failed queries",
+                "In the other tables, a frame on which a query was refused or failed scores 0, "
+                "even with no target. The figures here are of the answered queries alone.",
+                _rows("category", _categories(report), _answered),
+            )
+        )
     if live := report.get("live"):
         found.append(
             Table(
@@ -51,7 +60,8 @@ def tables(report: dict[str, Any]) -> list[Table]:
     return found + [
         Table(
             f"Baseline: {name}",
-            "The baseline's own figures. A lead is the points of J&F by which the run beats it.",
+            "The baseline's own figures. A lead is the points of J&F by which the run beats it. "
+            + _fault_counts(baseline["overall"]),
             _rows("category", _categories(baseline), _against),
         )
         for name, baseline in report.get("baselines", {}).items()
@@ -77,6 +87,41 @@ def caveat(report: dict[str, Any]) -> str:
         f"This set is {MODEL_LABELLED}: the scores measure agreement with that model. "
         f"Frames with no label, which are not scored: {report['overall']['unlabelled_frames']}."
     )
+
+
+def fault_lines(report: dict[str, Any], kind: str) -> list[str]:
+    """How many queries of the run and of each baseline were `refused` or `failed`, and why."""
+    total, lines = len(report["queries"]), []
+    if found := [q for q in report["queries"] if q["fault"] and q["fault"]["kind"] == kind]:
+        first = found[0]
+        lines.append(
+            f"{len(found)} of {total} queries {kind}, first {first['video']}/"
+            f"{first['expression_id']}: {first['fault']['reason']}"
+        )
+    return lines + [
+        f"{count} of {total} queries {kind} in the baseline {name}"
+        for name, baseline in report.get("baselines", {}).items()
+        if (count := baseline["overall"][f"{kind}_queries"])
+    ]
+
+
+def _has_faults(summary: Summary) -> bool:
+    return bool(summary["refused_queries"] or summary["failed_queries"])
+
+
+def _fault_counts(summary: Summary) -> str:
+    counts = f"Queries refused: {summary['refused_queries']}; failed: {summary['failed_queries']}."
+    return counts if _has_faults(summary) else ""
+
+
+def _answered(summary: Summary) -> dict[str, str]:
+    masks = _masks(summary["answered"])
+    return {
+        "refused": str(summary["refused_queries"]),
+        "failed": str(summary["failed_queries"]),
+        "answered": str(summary["answered"]["queries"]),
+        **{key: masks[key] for key in ("J&F", "target J&F", "empty left empty")},
+    }
 
 
 def _categories(groups: dict[str, Any]) -> list[tuple[str, Summary]]:

@@ -5,18 +5,28 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from orvos_core.tools.evaluation.course import FALSE, MISSED, RIGHT, UNLABELLED, WRONG
+from orvos_core.tools.evaluation.course import (
+    FALSE,
+    FAULT_WITH_TARGET,
+    FAULT_WITHOUT,
+    MISSED,
+    RIGHT,
+    UNLABELLED,
+    WRONG,
+)
 
 _MAX_COLUMNS = 120
-_TARGET, _NO_LABEL, _NOTHING = "#3caaff", "#999", "#eee"
-_TRUTH = {RIGHT: _TARGET, WRONG: _TARGET, MISSED: _TARGET, UNLABELLED: _NO_LABEL}
+_TARGET, _NO_LABEL, _NOTHING, _FAULT = "#3caaff", "#999", "#eee", "#7b3fb5"
+_TRUTH = dict.fromkeys((RIGHT, WRONG, MISSED, FAULT_WITH_TARGET), _TARGET) | {UNLABELLED: _NO_LABEL}
 _PREDICTION = {RIGHT: "#00875a", WRONG: "#f0b000", FALSE: "#d0302f", UNLABELLED: _NO_LABEL}
+_PREDICTION |= dict.fromkeys((FAULT_WITH_TARGET, FAULT_WITHOUT), _FAULT)
 _KEY = {
     "target in view": _TARGET,
     "right mask": _PREDICTION[RIGHT],
     "wrong mask": _PREDICTION[WRONG],
     "mask with no target": _PREDICTION[FALSE],
     "empty": _NOTHING,
+    "refused or failed": _FAULT,
     "no label": _NO_LABEL,
 }
 LEGEND = (
