@@ -14,6 +14,7 @@ from orvos_core.datasets.files import Shape
 from orvos_core.geometry import Mask
 
 _MAX_COORDINATE_PX = 100_000
+_MAX_OUTLINE_PX = 1_000_000
 
 
 def decode(segmentation: Any, shape: Shape, source: str) -> Mask:
@@ -33,7 +34,7 @@ def checked_runs(segmentation: Any, shape: Shape, source: str) -> NDArray[np.int
         height, width = rle["size"]
         if (height, width) != shape:
             raise OrvosError(
-                f"{source} is {width}x{height}, but its image is {shape[1]}x{shape[0]}"
+                f"{source} is {width!r}x{height!r}, but its image is {shape[1]}x{shape[0]}"
             )
         counts = rle["counts"]
         runs = _unpack(counts) if isinstance(counts, str | bytes) else np.array(counts, np.int64)
@@ -49,6 +50,9 @@ def _from_polygons(polygons: list[Any], shape: Shape) -> Any:
     outlines = [np.array(polygon, float) for polygon in polygons]
     if any(o.ndim != 1 or o.size % 2 or not (abs(o) < _MAX_COORDINATE_PX).all() for o in outlines):
         raise ValueError("each must be a flat list of x, y in pixels")
+    # pycocotools holds every step of an outline in memory, even those outside the image.
+    if sum(abs(np.diff(o.reshape(-1, 2), axis=0)).sum() for o in outlines) > _MAX_OUTLINE_PX:
+        raise ValueError(f"they are over {_MAX_OUTLINE_PX:,} pixels long")
     if not (areas := [outline.tolist() for outline in outlines if outline.size >= 6]):
         return {"size": shape, "counts": [shape[0] * shape[1]]}
     return pycocotools.mask.merge(pycocotools.mask.frPyObjects(areas, *shape))
