@@ -1,6 +1,7 @@
 """The errors that a user can act on."""
 
-MAX_PIXELS = 40_000_000
+MAX_PIXELS = 250_000_000
+"""Above a phone's 200 megapixels, and a camera's 240 by pixel shift."""
 
 
 class OrvosError(Exception):

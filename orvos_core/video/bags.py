@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,10 @@ from rosbags.typesys import Stores, get_typestore
 
 from orvos_core.api.errors import BadFrameError, OrvosError, first_line
 from orvos_core.geometry import Image
-from orvos_core.video.images import IMAGE_SUFFIXES
+from orvos_core.video.image_file import IMAGE_SUFFIXES
+from orvos_core.video.levels import Levels
 from orvos_core.video.messages import decode_compressed, decode_raw
+from orvos_core.video.reading import ReadLog, fingerprint
 
 _log = logging.getLogger(__name__)
 
@@ -27,11 +30,16 @@ _NS_PER_S = 10**9
 
 def is_bag(path: Path) -> bool:
     if not path.is_dir():
-        return path.name == _METADATA or path.suffix in {".bag", *_STORAGE_SUFFIXES}
+        return path.name == _METADATA or _kind(path) in {".bag", *_STORAGE_SUFFIXES}
     suffixes = {entry.suffix.lower() for entry in path.iterdir()}
     signs = (path / _METADATA).is_file(), bool(suffixes & {".zstd", *_STORAGE_SUFFIXES})
     # Among images, either one alone is a stray file.
     return all(signs) if suffixes.intersection(IMAGE_SUFFIXES) else any(signs)
+
+
+def _kind(path: Path) -> str:
+    """ROS 1 names a bag .bag.active until it has closed it."""
+    return Path(path.name.lower().removesuffix(".active")).suffix
 
 
 class Origin(NamedTuple):
@@ -45,26 +53,34 @@ class Origin(NamedTuple):
 class BagTopic:
     """Reads the topic through once, so that a damaged bag fails before any work is done."""
 
-    def __init__(self, path: Path, topic: str | None = None) -> None:
+    def __init__(self, path: Path, topic: str | None = None, encoding: str = "") -> None:
         self._path = path.parent if path.name == _METADATA else path
+        self._encoding = encoding
         with _opened(self._path) as reader:
-            self._topic = _choose(reader, self._path, topic)
+            self._topic = _choose(reader, self._path, topic, encoding)
             stamps_ns, received_ns = self._survey(reader)
         self._stamped = any(stamps_ns) if len(stamps_ns) == 1 else len(set(stamps_ns)) > 1
         self.origin = Origin(0, "", 0)
         """Of the frame that `frames` last gave."""
         self.count = len(stamps_ns)
         self.fps = _rate(stamps_ns if self._stamped else received_ns)
+        self.log = ReadLog(self._name)
+        files = sorted(self._path.iterdir()) if self._path.is_dir() else [self._path]
+        self.identity = f"{fingerprint(files)} {self._topic} {encoding}".strip()
+
+    @property
+    def _name(self) -> str:
+        return self._path.resolve().name
 
     def frames(self) -> Iterator[tuple[Image, float]]:
+        levels = Levels()
         with _opened(self._path) as reader:
             for number, (message, received_ns) in enumerate(_messages(reader, self._topic)):
                 try:
-                    rgb = _decode(message)
+                    rgb = _decode(message, self._encoding, levels)
                 except BadFrameError as error:
-                    _log.warning(
-                        "%s: skipped message %d of %s: %s", self._path, number, self._topic, error
-                    )
+                    place = f"message {number} of {self._topic} in {self._path}"
+                    self.log.skip(self._name, f"{place}: {error}")
                     continue
                 self.origin = Origin(_stamp_ns(message), message.header.frame_id, received_ns)
                 yield rgb, (_stamp_ns(message) if self._stamped else received_ns) / _NS_PER_S
@@ -80,7 +96,7 @@ class BagTopic:
                 received_ns.append(time_ns)
             if problem:
                 try:
-                    _decode(message)
+                    _decode(message, self._encoding, Levels())
                     problem = ""
                 except BadFrameError as error:
                     problem = str(error)
@@ -100,21 +116,29 @@ def _opened(path: Path) -> Iterator[AnyReader]:
             f"{path} has no {_METADATA}; run `ros2 bag reindex` on it, or give one of its files"
         )
     try:
-        # Humble's sqlite3 bags hold no type definitions.
-        reader = AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
-        if path.is_dir() and not reader.is2:  # It takes a folder named *.bag for a ROS 1 file.
-            reader.is2, reader.readers = True, [Reader(path)]
-        with reader:
-            yield reader
+        with ExitStack() as stack:
+            named = path
+            if path.is_file() and path.suffix != _kind(path):  # The reader goes by the suffix.
+                named = Path(stack.enter_context(TemporaryDirectory()), f"link{_kind(path)}")
+                named.symlink_to(path.resolve())
+            # Humble's sqlite3 bags hold no type definitions.
+            reader = AnyReader([named], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+            if path.is_dir() and not reader.is2:  # It takes a folder named *.bag for a ROS 1 file.
+                reader.is2, reader.readers = True, [Reader(path)]
+            with reader:
+                yield reader
     except OrvosError:
         raise
     except Exception as error:  # Damage surfaces as whatever sqlite, zstd, lz4 or struct raises.
+        is_ros1 = path.is_file() and _kind(path) == ".bag"
+        remedy = f"; run `rosbag reindex {path}` and try again" if is_ros1 else ""
         raise OrvosError(
-            f"{path} is not a readable bag, and may be truncated or damaged: {first_line(error)}"
+            f"{path} is not a readable bag, and may be truncated or damaged: "
+            f"{first_line(error).rstrip('.')}{remedy}"
         ) from error
 
 
-def _choose(reader: AnyReader, path: Path, wanted: str | None) -> str:
+def _choose(reader: AnyReader, path: Path, wanted: str | None, encoding: str) -> str:
     topics = sorted({connection.topic for connection in _images(reader)})
     if not topics:
         raise OrvosError(f"{path} has no image topics (sensor_msgs Image or CompressedImage)")
@@ -123,6 +147,9 @@ def _choose(reader: AnyReader, path: Path, wanted: str | None) -> str:
             return topic
     flaws = {topic: _flaw(reader, topic) for topic in topics}
     colour = [topic for topic in topics if not flaws[topic]]
+    if encoding and not colour:
+        labelled = [topic for topic in topics if flaws[topic] == "depth"]
+        colour = [topic for topic in labelled if "depth" not in topic.lower()] or labelled
     if wanted:
         problem = f"no image topic {wanted}"
     elif len(colour) == 1:
@@ -132,7 +159,9 @@ def _choose(reader: AnyReader, path: Path, wanted: str | None) -> str:
     else:
         problem = "no colour image topic"
     listed = ", ".join(f"{topic} ({flaw})" if flaw else topic for topic, flaw in flaws.items())
-    raise OrvosError(f"{path} has {problem}; its image topics are {listed}")
+    is_unclear = "depth" in flaws.values() and not (colour or encoding)
+    remedy = "; give --encoding mono16 for grey pictures labelled 16UC1" if is_unclear else ""
+    raise OrvosError(f"{path} has {problem}; its image topics are {listed}{remedy}")
 
 
 def _flaw(reader: AnyReader, topic: str) -> str:
@@ -163,10 +192,11 @@ def _messages(reader: AnyReader, topic: str) -> Iterator[tuple[Any, int]]:
         yield message, received_ns
 
 
-def _decode(message: Any) -> Image:
+def _decode(message: Any, encoding: str, levels: Levels) -> Image:
     if message is None:
         raise BadFrameError("the message is corrupt")
-    return decode_compressed(message) if hasattr(message, "format") else decode_raw(message)
+    decode = decode_compressed if hasattr(message, "format") else decode_raw
+    return decode(message, encoding, levels)
 
 
 def _stamp_ns(message: Any) -> int:

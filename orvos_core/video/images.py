@@ -1,7 +1,7 @@
 """Still images and masks on disk."""
 
+from contextlib import closing
 from pathlib import Path
-from typing import cast
 
 import cv2
 import numpy as np
@@ -11,20 +11,17 @@ from numpy.typing import NDArray
 from orvos_core.api.errors import OrvosError, first_line
 from orvos_core.geometry import Image, Mask
 from orvos_core.video.depth import Depth, Intrinsics
+from orvos_core.video.image_file import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from orvos_core.video.image_file import ImageFile, list_pages
+from orvos_core.video.levels import Levels
 
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
-)
 _MILLIMETRES_PER_METRE = 1000
 
 
 def read_rgb(path: Path) -> Image:
     """Upright 8-bit RGB, whatever the file's depth, channels and EXIF rotation."""
-    data = np.fromfile(path, np.uint8)
-    bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
-    if bgr is None:
-        raise OrvosError(f"{path} is not a readable image")
-    return cast(Image, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+    with closing(ImageFile(path)) as file:
+        return Levels().to_8_bits(file.read(list_pages(path)[0]))
 
 
 def read_depth(path: Path, intrinsics: Intrinsics) -> Depth:

@@ -17,7 +17,7 @@ ENCODINGS = tuple(ENCODINGMAP)
 # OpenCV's type names carry no colour order; drivers that use them mean OpenCV's own.
 _OPENCV_TYPES = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC3": "bgr16"}
 _DEPTH = "it is a depth image; give the colour camera's topic"
-_DEPTH_OR_GREY = f"{_DEPTH}, or the encoding mono16 if it is a grey picture"
+_DEPTH_OR_GREY = f"{_DEPTH}, or for a grey picture set the encoding to mono16 (--encoding mono16)"
 
 
 class RawMessage(Protocol):

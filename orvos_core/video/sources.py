@@ -1,27 +1,26 @@
-"""Footage from a video, a bag, an image, a folder of images or a camera."""
+"""Footage from a video, a bag, an image, a folder or pattern of images, or a camera."""
 
 import math
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
-import av
 import cv2
-import numpy as np
-from natsort import natsorted, ns
 
 from orvos_core.api.errors import OrvosError
 from orvos_core.geometry import Image
 from orvos_core.video.bags import BagTopic, is_bag
-from orvos_core.video.images import IMAGE_SUFFIXES, read_rgb
+from orvos_core.video.image_file import IMAGE_SUFFIXES
+from orvos_core.video.messages import ENCODINGS
+from orvos_core.video.reading import UNSTATED_FPS, ReadLog, fingerprint
+from orvos_core.video.reading import Stamped as Stamped
+from orvos_core.video.stills import Stills, entries_of, matches_of
+from orvos_core.video.video_file import VideoFile
 
 FOLDER_FPS = 10.0
-_UNSTATED_FPS = 30.0
 _LONGEST_PAUSE_S = 60.0
-
-Stamped = tuple[Image, float]
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,9 @@ class Footage:
     count: int | None
     """How many frames to expect, where the source says."""
     bag: BagTopic | None = None
+    log: ReadLog = field(default_factory=ReadLog)
+    identity: str | None = None
+    """Equal for footage that gives the same frames again. None for a camera."""
 
 
 class Playhead:
@@ -54,29 +56,39 @@ class Playhead:
         return self._played_s
 
 
-def open_footage(source: str, fps: float | None = None, topic: str | None = None) -> Footage:
+def open_footage(
+    source: str, fps: float | None = None, topic: str | None = None, encoding: str | None = None
+) -> Footage:
     """`fps` is the rate of a folder's images, and the most frames a second to take otherwise.
 
-    `topic` chooses among a bag's image topics. Other sources ignore it.
+    `topic` chooses among a bag's image topics, and `encoding` replaces the label of its images.
+    Other sources ignore both.
     """
     if fps is not None and not 0 < fps < math.inf:
         raise OrvosError(f"the frame rate must be above 0, not {fps:g}")
+    if encoding and encoding not in ENCODINGS:
+        raise OrvosError(f"the encoding must be one of {', '.join(ENCODINGS)}, not {encoding!r}")
     path = Path(source).expanduser()
     if source and path.exists() and is_bag(path):
-        bag = BagTopic(path, topic)
-        return _thinned(Footage(bag.frames(), bag.fps or _UNSTATED_FPS, bag.count, bag), fps)
+        bag = BagTopic(path, topic, encoding or "")
+        rate = bag.fps or UNSTATED_FPS
+        return _thinned(Footage(bag.frames(), rate, bag.count, bag, bag.log, bag.identity), fps)
     if source and path.is_dir():
-        return _stills(_images_in(path), fps or FOLDER_FPS)
+        return _stills(source, entries_of(path), fps)
     if not path.is_file():
         if source.isdecimal():
             return _thinned(_camera(int(source)), fps)
+        if source and not path.exists() and (matches := matches_of(path)):
+            return _stills(source, matches, fps)
         raise OrvosError(f"no such file or folder: {source}")
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        return _stills([path], fps or FOLDER_FPS)
-    return _thinned(_video(path), fps)
+    if path.suffix.lower() in IMAGE_SUFFIXES - {".gif"}:  # A GIF has stamps of its own.
+        return _stills(source, [path], fps)
+    video = VideoFile(path)
+    footage = Footage(video.frames(), video.fps, video.count, None, video.log, fingerprint([path]))
+    return _thinned(footage, fps)
 
 
-def in_real_time(frames: Iterable[Stamped], fps: float = _UNSTATED_FPS) -> Iterator[Stamped]:
+def in_real_time(frames: Iterable[Stamped], fps: float = UNSTATED_FPS) -> Iterator[Stamped]:
     """Hold each frame back until its stamp is due, as a camera would."""
     playhead, origin = Playhead(fps), None
     for rgb, stamp_s in frames:
@@ -86,48 +98,10 @@ def in_real_time(frames: Iterable[Stamped], fps: float = _UNSTATED_FPS) -> Itera
         yield rgb, stamp_s
 
 
-def _images_in(folder: Path) -> list[Path]:
-    paths = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not path.name.startswith(".")
-        and path.is_file()
-    ]
-    if not paths:
-        raise OrvosError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
-    # Read as decimals, stamps such as 17.25 come before 17.5.
-    return natsorted(paths, key=lambda path: path.stem, alg=ns.FLOAT | ns.NOEXP | ns.IGNORECASE)
-
-
-def _stills(paths: list[Path], fps: float) -> Footage:
-    read_rgb(paths[0])
-    return Footage(((read_rgb(path), i / fps) for i, path in enumerate(paths)), fps, len(paths))
-
-
-def _video(path: Path) -> Footage:
-    def decode() -> Iterator[tuple[av.VideoFrame, float, int]]:
-        try:
-            with av.open(str(path.resolve())) as container:
-                for stream in container.streams.video[:1]:
-                    rate = float(stream.average_rate or _UNSTATED_FPS)
-                    yield from ((frame, rate, stream.frames) for frame in container.decode(stream))
-        except av.FFmpegError as error:
-            raise OrvosError(f"{path} is not a readable video: {error.strerror}") from error
-
-    first = next(decode(), None)
-    if first is None:
-        raise OrvosError(f"{path} is not a readable video: it has no frames")
-    opening, fps, count = first
-    start_s = opening.time or 0.0
-
-    def frames() -> Iterator[Stamped]:
-        for i, (frame, _, _) in enumerate(decode()):
-            upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-            stamp_s = i / fps if frame.pts is None else frame.time - start_s
-            yield cast(Image, np.ascontiguousarray(upright)), stamp_s
-
-    return Footage(frames(), fps, count or None)
+def _stills(source: str, entries: list[Path], fps: float | None) -> Footage:
+    fps = fps or FOLDER_FPS
+    stills = Stills(source, entries, fps)
+    return Footage(stills.frames(), fps, stills.count, None, stills.log, fingerprint(stills.paths))
 
 
 def _camera(index: int) -> Footage:
@@ -148,7 +122,7 @@ def _camera(index: int) -> Footage:
             capture.release()
 
     fps = capture.get(cv2.CAP_PROP_FPS)
-    return Footage(frames(), fps if fps > 0 else _UNSTATED_FPS, None)
+    return Footage(frames(), fps if fps > 0 else UNSTATED_FPS, None)
 
 
 def _thinned(footage: Footage, fps: float | None) -> Footage:
@@ -166,4 +140,4 @@ def _thinned(footage: Footage, fps: float | None) -> Footage:
                 yield rgb, stamp_s
 
     count = footage.count and math.ceil(footage.count * fps / footage.fps)
-    return Footage(frames(), fps, count, footage.bag)
+    return replace(footage, frames=frames(), fps=fps, count=count)

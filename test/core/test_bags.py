@@ -106,6 +106,31 @@ def test_depth_and_empty_topics_leave_the_choice_clear(tmp_path, kind):
 
 
 @each_kind
+@pytest.mark.parametrize("label", ["16UC1", "16UC1; png compressed"])
+def test_an_encoding_says_that_16uc1_is_grey(tmp_path, kind, label):
+    twin = np.tile(np.arange(256, dtype=np.uint16), (8, 1))
+    frames = [Shot(pixels * 4, START_S + i, label) for i, pixels in enumerate([twin, twin // 5])]
+    bag = write_bag(tmp_path / "b", kind, {"/ir": frames, "/depth": shots(1, DEPTH, "16UC1")})
+    assert "--encoding mono16" in refusal(bag)
+    assert "--encoding mono16" in refusal(bag, topic="/ir")
+    read = [rgb[..., 0] for rgb, _ in open_footage(str(bag), encoding="mono16").frames]
+    assert np.array(read, int) == pytest.approx(np.array([twin, twin // 5]), abs=1)
+    with pytest.raises(OrvosError, match=r"must be one of mono8, .* not 'grey'"):
+        open_footage(str(bag), encoding="grey")
+
+
+@pytest.mark.parametrize("name", ["run.bag.active", "RUN.BAG"])
+def test_an_unclosed_ros_1_bag_is_read_or_sent_to_be_reindexed(tmp_path, name):
+    bag = write_bag(tmp_path / "b", "ros1", {"/image": shots(2)}).rename(tmp_path / name)
+    assert times(bag) == [0, 0.05]
+    data = bytearray(bag.read_bytes())
+    at = data.index(b"index_pos=") + len(b"index_pos=")
+    data[at : at + 8] = bytes(8)
+    bag.write_bytes(data)
+    assert f"run `rosbag reindex {bag}`" in refusal(bag)
+
+
+@each_kind
 def test_several_cameras_need_a_topic(tmp_path, kind):
     bag = write_bag(tmp_path / "b", kind, {"/left": shots(1), "right": shots(2)})
     assert refusal(bag).endswith("--topic; its image topics are /left, right")

@@ -39,7 +39,7 @@ def test_a_deep_message_looks_like_its_8_bit_twin(kind):
 
 
 def test_the_refusal_of_16uc1_names_the_remedy():
-    with pytest.raises(BadFrameError, match="encoding mono16"):
+    with pytest.raises(BadFrameError, match="--encoding mono16"):
         decode_raw(raw("16UC1", 2, 2, bytes(8)))
 
 

@@ -131,9 +131,9 @@ def test_any_header_gives_an_image_of_its_size_or_a_bad_frame(encoding, width, h
 
 def test_a_small_file_that_holds_a_huge_picture_is_refused_unopened():
     data = bytearray(cv2.imencode(".png", np.zeros((4, 4), np.uint8))[1])
-    data[16:24] = struct.pack(">II", 8000, 8000)
+    data[16:24] = struct.pack(">II", 30_000, 30_000)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
-    with pytest.raises(BadFrameError, match="8000x8000 frame is over the limit"):
+    with pytest.raises(BadFrameError, match="over the limit of 250,000,000 pixels"):
         decode_compressed(SimpleNamespace(format="png", data=data))
 
 

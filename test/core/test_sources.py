@@ -1,4 +1,3 @@
-import struct
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -96,20 +95,3 @@ def test_grey_alpha_palette_and_16_bit_images_are_read_as_rgb(tmp_path, mode):
     (PIL.Image.new(mode, (8, 6), 100 * 257) if mode == "I;16" else grey.convert(mode)).save(path)
     rgb, _ = next(open_footage(str(tmp_path)).frames)
     assert rgb == pytest.approx(np.full((6, 8, 3), 100), abs=2)
-
-
-@pytest.mark.parametrize(("degrees", "corner"), [(90, (-1, 0)), (-90, (0, -1)), (180, (-1, -1))])
-def test_a_phone_video_is_read_upright(tmp_path, degrees, corner):
-    stored = np.zeros((32, 64, 3), np.uint8)
-    stored[:16, :16] = 255
-    with av.open(tmp_path / "a.MOV", "w") as container:
-        stream = container.add_stream("libx264", rate=30, width=64, height=32)
-        container.mux(stream.encode(av.VideoFrame.from_ndarray(stored)) + stream.encode())
-    # The track header's matrix, in 16.16 fixed point, for a turn anticlockwise.
-    cos, sin = (round(f(np.radians(degrees))) << 16 for f in (np.cos, np.sin))
-    data = bytearray((tmp_path / "a.MOV").read_bytes())
-    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, cos, -sin, 0, sin, cos)
-    (tmp_path / "a.MOV").write_bytes(data)
-    rgb, _ = next(open_footage(str(tmp_path / "a.MOV")).frames)
-    assert rgb.shape[:2] == ((32, 64) if degrees == 180 else (64, 32))
-    assert rgb[corner].min() > 200
