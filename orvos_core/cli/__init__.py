@@ -1,11 +1,14 @@
 """The `orvos` command."""
 
+import logging
 import sys
+import warnings
 
 import typer
 
 from orvos_core.api.errors import OrvosError
 from orvos_core.cli import demo, doctor, evaluate, explain, label, parse, segment, train
+from orvos_core.tools.signals import stops_as_interrupts
 
 app = typer.Typer(
     help="Segment whatever a sentence names, frame by frame, from the past alone.",
@@ -24,8 +27,13 @@ app.command("doctor")(doctor.command)
 
 
 def main() -> None:
+    # We say in one line what is wrong with an image.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     try:
-        sys.exit(app(prog_name="orvos", standalone_mode=False))
+        with stops_as_interrupts() as stops:
+            status = app(prog_name="orvos", standalone_mode=False)
+        sys.exit(128 + stops[0] if stops else status)
     except typer.TyperException as error:
         message = error.format_message()
     except OrvosError as error:

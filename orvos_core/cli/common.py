@@ -1,5 +1,6 @@
 """Options and output that the commands share."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Annotated, TypeVar
 
@@ -8,8 +9,9 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.config.queries import clean_query
+from orvos_core.config.queries import clean_query, printable
 from orvos_core.reasoners.wording import as_words
+from orvos_core.video.reading import ReadLog
 
 T = TypeVar("T")
 
@@ -17,6 +19,10 @@ Model = Annotated[str, typer.Option(help="auto, cpu, fast, gpu, a YAML profile, 
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N. Overrides the profile's.")]
 Topic = Annotated[
     str | None, typer.Option(help="The image topic to read, where a bag has several.")
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(help="Replaces the label of a bag's images, such as mono16 for grey 16UC1."),
 ]
 
 
@@ -30,6 +36,15 @@ def checked_query(text: str) -> str:
         raise OrvosError('the query is empty; name an object, as in --query "the red cup"')
     as_words(query)
     return query
+
+
+def report_losses(log: ReadLog) -> None:
+    """Says what of an input could not be read."""
+    if log.skipped:
+        count = len(log.skipped)
+        print(f"Skipped {count} unreadable {'image' if count == 1 else 'images'}")
+    if log.missing:
+        print(printable(f"orvos: {log.missing}"), file=sys.stderr)
 
 
 def with_progress(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:

@@ -1,6 +1,7 @@
 """`orvos demo`."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,8 @@ import typer
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, Model
 from orvos_core.cli.segment import run
-from orvos_core.tools.recording import check_free
+from orvos_core.files import claimed
+from orvos_core.tools.saved_run import check_free
 from orvos_core.video.demo_scene import QUERY, demo_footage
 
 
@@ -24,5 +26,7 @@ def command(
     if out is None:
         names = (f"orvos-demo-{n}" if n > 1 else "orvos-demo" for n in itertools.count(1))
         out = next(path for path in map(Path, names) if not path.exists())
-    check_free(out)
-    run(Segmenter.load(model, device), demo_footage(), [QUERY], out)
+    footage = replace(demo_footage(), identity="demo")
+    with claimed(out):
+        check_free(out, {"input": footage.identity})
+        run(Segmenter.load(model, device), footage, [QUERY], out)

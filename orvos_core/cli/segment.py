@@ -10,22 +10,34 @@ import typer
 
 from orvos_core.api.result import State
 from orvos_core.api.segmenter import Segmenter
-from orvos_core.cli.common import Device, Model, Topic, checked_query, with_progress
+from orvos_core.cli.common import (
+    Device,
+    Encoding,
+    Model,
+    Topic,
+    checked_query,
+    report_losses,
+    with_progress,
+)
 from orvos_core.config.queries import printable, shortened
-from orvos_core.tools.recording import OVERLAY, check_free, record
-from orvos_core.video.sources import Footage, in_real_time, open_footage
+from orvos_core.files import claimed
+from orvos_core.tools.recording import Recording
+from orvos_core.tools.saved_run import OVERLAY, check_free
+from orvos_core.video.sources import Footage, open_footage
 
 
 def command(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="INPUT", help="A video, a bag, an image, a folder of images or a camera index."
+            metavar="INPUT",
+            help="A video, a bag, an image, a folder or pattern of images, or a camera index.",
         ),
     ],
     query: Annotated[list[str], typer.Option(help="What to segment. Repeat it for several.")],
     out: Annotated[Path, typer.Option(help="Folder for masks/, overlay.mp4 and results.jsonl.")],
     topic: Topic = None,
+    encoding: Encoding = None,
     model: Model = "auto",
     device: Device = "auto",
     fps: Annotated[
@@ -39,23 +51,31 @@ def command(
         ),
     ] = False,
 ) -> None:
-    """Write a mask for every frame and query."""
+    """Write a mask for every frame and query. Run it again to resume."""
     queries = list(map(checked_query, query))
-    check_free(out)
-    footage = open_footage(source, fps, topic)
-    run(Segmenter.load(model, device), footage, queries, out, live)
+    with claimed(out):
+        check_free(out, {"queries": queries, "live": live})
+        footage = open_footage(source, fps, topic, encoding)
+        check_free(out, _settings(footage, queries, live))
+        run(Segmenter.load(model, device), footage, queries, out, live)
 
 
 def run(
     segmenter: Segmenter, footage: Footage, queries: Sequence[str], out: Path, live: bool = False
 ) -> None:
-    """Record with a progress bar, then say how each query fared. Exits 1 if a model failed."""
+    """Record with a progress bar, then say how each query fared.
+
+    Exits 1 if a model failed, or if part of a video is missing.
+    """
     streams = [segmenter.stream(query, "live" if live else "lockstep") for query in queries]
-    frames = in_real_time(footage.frames, footage.fps) if live else footage.frames
+    settings = _settings(footage, queries, live) | {"model": segmenter.settings}
+    recording = Recording(streams, footage, out, settings)
+    if recording.resumed_at:
+        print(f"Resuming at frame {recording.resumed_at}")
     states: list[Counter[State]] = [Counter() for _ in queries]
     problems, reasons = [""] * len(queries), [""] * len(queries)
-    with closing(record(streams, frames, footage.fps, out, footage.bag)) as recording:
-        for results in with_progress(recording, "Segmenting", footage.count):
+    with closing(recording.results(live)) as frames:
+        for results in with_progress(frames, "Segmenting", footage.count):
             for number, result in enumerate(results):
                 states[number][result.state] += 1
                 problems[number] = result.problem or problems[number]
@@ -65,5 +85,10 @@ def run(
         why = problem or ("" if counts[State.PRESENT] else reason)
         print(printable(f"{shortened(query)}: {tally}" + (f" ({why})" if why else "")))
     print(f"Wrote {out / OVERLAY}")
-    if any(counts[State.ERROR] for counts in states):
+    report_losses(footage.log)
+    if footage.log.missing or any(counts[State.ERROR] for counts in states):
         raise typer.Exit(1)
+
+
+def _settings(footage: Footage, queries: Sequence[str], live: bool) -> dict[str, object]:
+    return {"input": footage.identity, "fps": footage.fps, "queries": queries, "live": live}

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import cast
 
 import av
 import cv2
+import numpy as np
 
 from orvos_core.api.result import Result
 from orvos_core.geometry import Image
@@ -17,22 +19,29 @@ from orvos_core.video.sources import Playhead
 _COLOURS = ((0, 230, 120), (255, 80, 200), (255, 200, 0), (60, 170, 255), (255, 110, 50))
 _CAPTION_CHARS = 120
 """More than fit across the frame."""
+MAX_VIDEO_SIDE_PX = 4096
+"""Players refuse much larger H.264."""
 _TICK = Fraction(1, 1000)
 _FRAGMENTED = {"movflags": "empty_moov+default_base_moof+frag_every_frame", "flush_packets": "1"}
 """So that the file plays even if it is never closed."""
 
 
-def draw(rgb: Image, results: Sequence[Result]) -> Image:
+def draw(rgb: Image, results: Sequence[Result], max_side_px: int | None = None) -> Image:
     """A copy of `rgb` with one colour and one caption for each query. Rivals get a thin box."""
-    canvas = rgb.copy()
+    zoom = min(max_side_px / max(rgb.shape[:2]), 1) if max_side_px else 1
+    size = max(round(rgb.shape[1] * zoom), 1), max(round(rgb.shape[0] * zoom), 1)
+    canvas = cast(Image, cv2.resize(rgb, size, interpolation=cv2.INTER_AREA))
     scale = max(canvas.shape[1] / 1200, 0.35)
     thickness = max(round(scale * 2), 1)
     colours = [_COLOURS[i % len(_COLOURS)] for i in range(len(results))]
     for result, colour in zip(results, colours, strict=True):
         for instance in result.instances:
-            canvas = tinted(canvas, instance.mask, colour, thickness)
+            mask = instance.mask
+            if zoom < 1:
+                mask = cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
+            canvas = tinted(canvas, mask, colour, thickness)
         for rival in result.rivals:
-            x0, y0, x1, y1 = map(round, rival.box)
+            x0, y0, x1, y1 = (round(side * zoom) for side in rival.box)
             cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), colour)
     line = round(36 * scale)
     for row, (result, colour) in enumerate(zip(results, colours, strict=True)):

@@ -80,11 +80,13 @@ def test_a_disk_that_fills_leaves_every_file_readable(bag, tmp_path, monkeypatch
 def test_a_run_that_is_cut_short_leaves_what_it_wrote_readable(tmp_path, mishap):
     code = f"""if True:
         import os, pathlib, resource, signal
-        from orvos_core.tools.recording import record
+        from orvos_core.tools.recording import Recording
+        from orvos_core.video.sources import Footage
         from test.fakes import colour_segmenter, scene
         frames = ((scene(red=(20, 20, 40, 40)), t / 10) for t in range(1000))
         out = pathlib.Path({str(tmp_path)!r})
-        for t, _ in enumerate(record([colour_segmenter().stream("red")], frames, 10, out)):
+        streams = [colour_segmenter().stream("red")]
+        for t, _ in enumerate(Recording(streams, Footage(frames, 10, None), out, {{}}).results()):
             {mishap}
     """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode
