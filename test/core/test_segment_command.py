@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import PIL.Image
 import pytest
 from typer.testing import CliRunner
@@ -173,6 +174,18 @@ def test_a_truncated_video_is_done_as_far_as_it_goes_and_exits_1(tmp_path):
     done = segment(truncate(encode(tmp_path / "a.mkv")), tmp_path / "out")
     assert done.exit_code == 1
     assert f"{len(lines(tmp_path / 'out'))} frames were read; the last" in done.stderr
+
+
+def test_label_reads_the_same_inputs(folder, tmp_path):
+    grey = np.tile(np.arange(256, dtype=np.uint16), (8, 1))
+    bag = write_bag(tmp_path / "b", "mcap", {"/ir": [(grey, 5, "16UC1")]})
+    inputs = map(str, [folder / "*.png", bag, truncate(encode(tmp_path / "a.mkv"))])
+    options = ["--query", "red", "--encoding", "mono16", "--out", str(tmp_path / "set")]
+    done = CliRunner().invoke(app, ["label", *inputs, *options], catch_exceptions=False)
+    assert (done.exit_code, "Skipped 1 unreadable image" in done.stdout) == (1, True)
+    assert "a.mkv is truncated" in done.stderr
+    videos = json.loads((tmp_path / "set/meta_expressions.json").read_text())["videos"]
+    assert [len(video["frames"]) for video in videos.values()][:2] == [9, 1]
 
 
 def test_a_108_megapixel_photo_goes_through_in_little_memory(tmp_path):
