@@ -1,6 +1,7 @@
 """A query written as JSON."""
 
 import json
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -9,12 +10,14 @@ from orvos_core.query.program import Frozen, Node, Program, children
 
 MAX_DEPTH = 24
 MAX_NODES = 200
-_OPS = "describe filter relate rank count and or not part_of region"
+_OPS = "describe filter relate rank count and or not part_of region pick"
+_POINTING = {"id", "box", "point", "stamp", "stamp_s"}
+_NANOSECONDS = 10**9
 
 
 def from_json(text: str) -> Program:
     try:
-        data = json.loads(text)
+        data = json.loads(text, object_hook=_pick_in_full)
     except ValueError as error:
         raise UnsupportedQueryError(f"the query is not valid JSON: {error}") from None
     except RecursionError:
@@ -32,6 +35,31 @@ def from_json(text: str) -> Program:
             path, cause = [*path, "op"], f"should be one of {_OPS.replace(' ', ', ')}"
         where = " ".join(".".join(path).split())[:200] or "its top level"
         raise UnsupportedQueryError(f"the JSON query is wrong at {where}: {cause}") from None
+
+
+def _pick_in_full(data: dict[str, Any]) -> dict[str, Any]:
+    """A pick may leave out its `op`, and give its time as `stamp`."""
+    if _POINTING.isdisjoint(data) or "target" in data or data.get("op", "pick") != "pick":
+        return data
+    if "stamp" in data:
+        if "stamp_s" in data:
+            raise UnsupportedQueryError("the JSON query has both stamp and stamp_s; give one")
+        data["stamp_s"] = _seconds(data.pop("stamp"))
+    return {"op": "pick", **data}
+
+
+def _seconds(stamp: object) -> object:
+    if stamp is None or type(stamp) in (int, float):
+        return stamp
+    match stamp:
+        case {"sec": int(sec), "nanosec": int(nanosec), **rest} if not rest:
+            are_flags = isinstance(sec, bool) or isinstance(nanosec, bool)
+            if abs(sec) < 2**32 and 0 <= nanosec < _NANOSECONDS and not are_flags:
+                return sec + nanosec / _NANOSECONDS
+    raise UnsupportedQueryError(
+        "the JSON query is wrong at stamp: should be a number of seconds, or whole numbers "
+        '{"sec": ..., "nanosec": ...} with nanosec from 0 to 999999999'
+    )
 
 
 def check_size(target: Node) -> None:

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 Lowered = Annotated[Words, StringConstraints(to_lower=True)]
+Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Order(str, Enum):
@@ -37,6 +38,12 @@ class Order(str, Enum):
     STOPPED_LAST = "stopped_last"
     ENTERED_FIRST = "entered_first"
     ENTERED_LAST = "entered_last"
+    PICKED_UP_FIRST = "picked_up_first"
+    PICKED_UP_LAST = "picked_up_last"
+    PUT_DOWN_FIRST = "put_down_first"
+    PUT_DOWN_LAST = "put_down_last"
+    TOUCHED_FIRST = "touched_first"
+    TOUCHED_LAST = "touched_last"
 
 
 class Motion(str, Enum):
@@ -55,6 +62,11 @@ class Motion(str, Enum):
     STILL_AT_FIRST = "still_at_first"
     ENTERED = "entered"
     JUST_ENTERED = "just_entered"
+    RETURNED = "returned"
+    HELD = "held"
+    PICKED_UP = "picked_up"
+    PUT_DOWN = "put_down"
+    TOUCHED = "touched"
 
 
 class Relation(str, Enum):
@@ -75,6 +87,26 @@ class Relation(str, Enum):
     RIDING = "riding"
     CLOSEST_TO = "closest_to"
     FARTHEST_FROM = "farthest_from"
+    TOUCHING = "touching"
+    TOUCHED = "touched"
+    TOUCHED_BY = "touched_by"
+    MOVED = "moved"
+    MOVED_BY = "moved_by"
+    PICKED_UP = "picked_up"
+    PICKED_UP_BY = "picked_up_by"
+    PUT_DOWN = "put_down"
+    PUT_DOWN_BY = "put_down_by"
+    WENT_INTO = "went_into"
+    TOOK_IN = "took_in"
+    CAME_OUT_OF = "came_out_of"
+    LET_OUT = "let_out"
+
+
+class When(str, Enum):
+    """Of an event: its first or last time. Of a place: at the start, or before the last move."""
+
+    FIRST = "first"
+    LAST = "last"
 
 
 class Frozen(BaseModel):
@@ -118,6 +150,7 @@ class Relate(Frozen):
     of: "Node"
     relation: Relation
     anchors: tuple["Node", ...] = Field(min_length=1, max_length=2)
+    when: When | None = Field(default=None, description="Left out: now, or for an event ever.")
 
     @model_validator(mode="after")
     def _has_its_anchors(self) -> "Relate":
@@ -137,6 +170,7 @@ class Rank(Frozen):
         default=False,
         description='"On the left" and not "leftmost": objects that are hard to see count less.',
     )
+    when: When | None = Field(default=None, description="By where things were, and not are.")
 
 
 class Count(Frozen):
@@ -192,8 +226,30 @@ class Region(Frozen):
     free: bool = Field(default=False, description="Only where it is clear of objects.")
 
 
+class Pick(Frozen):
+    """The object that has an id, or that was in a box or at a point of an image."""
+
+    op: Literal["pick"] = "pick"
+    id: int | None = Field(default=None, ge=1, lt=2**32, strict=True)
+    box: tuple[Pixels, Pixels, Pixels, Pixels] | None = Field(
+        default=None, description="x0, y0, x1, y1."
+    )
+    point: tuple[Pixels, Pixels] | None = Field(default=None, description="x, y.")
+    stamp_s: FiniteFloat | None = Field(
+        default=None, description="Of the image with the box or the point. Left out, the next one."
+    )
+
+    @model_validator(mode="after")
+    def _points_one_way(self) -> "Pick":
+        if [self.id, self.box, self.point].count(None) != 2:
+            raise ValueError("a pick needs one of id, box and point")
+        if self.box and not (self.box[0] < self.box[2] and self.box[1] < self.box[3]):
+            raise ValueError("a box is x0, y0, x1, y1, with x0 < x1 and y0 < y1")
+        return self
+
+
 Node = Annotated[
-    Describe | Filter | Relate | Rank | Count | And | Or | Not | PartOf | Region,
+    Describe | Filter | Relate | Rank | Count | And | Or | Not | PartOf | Region | Pick,
     Field(discriminator="op"),
 ]
 
@@ -217,7 +273,7 @@ class Program(Frozen):
 
 def children(node: Node) -> tuple[Node, ...]:
     match node:
-        case Describe() | Region():
+        case Describe() | Region() | Pick():
             return ()
         case And() | Or():
             return node.items
@@ -246,4 +302,6 @@ def subject_of(node: Node) -> Describe:
             return node.part
         case Region():
             return Describe(noun=node.surface)
+        case Pick():
+            return Describe()
     return subject_of(children(node)[0])

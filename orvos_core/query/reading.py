@@ -11,10 +11,13 @@ from orvos_core.query.program import (
     Or,
     Order,
     PartOf,
+    Pick,
     Program,
     Rank,
     Region,
     Relate,
+    Relation,
+    When,
 )
 
 _MOTIONS = {
@@ -33,7 +36,28 @@ _MOTIONS = {
     Motion.STILL_AT_FIRST: "that was still at first",
     Motion.ENTERED: "that has entered",
     Motion.JUST_ENTERED: "that has just entered",
+    Motion.RETURNED: "that has come back",
+    Motion.HELD: "being held",
+    Motion.PICKED_UP: "that was picked up",
+    Motion.PUT_DOWN: "that was put down",
+    Motion.TOUCHED: "that was touched",
 }
+_EVENTS = {
+    Relation.TOUCHED: "that touched",
+    Relation.TOUCHED_BY: "that was touched by",
+    Relation.MOVED: "that moved",
+    Relation.MOVED_BY: "that was moved by",
+    Relation.PICKED_UP: "that picked up",
+    Relation.PICKED_UP_BY: "that was picked up by",
+    Relation.PUT_DOWN: "that put down",
+    Relation.PUT_DOWN_BY: "that was put down by",
+    Relation.WENT_INTO: "that went into",
+    Relation.TOOK_IN: "that took in",
+    Relation.CAME_OUT_OF: "that came out of",
+    Relation.LET_OUT: "that let out",
+}
+_PASSIVE = ("picked up", "put down", "touched")
+_EARLIER = {None: "", When.FIRST: " at first", When.LAST: " before"}
 _SUPERLATIVES = {
     Order.LEFT: "leftmost",
     Order.RIGHT: "rightmost",
@@ -73,10 +97,11 @@ def read_out(node: Node | Program) -> str:
             test = _MOTIONS[node.motion] if node.motion else f'that says "{node.text}"'
             return f"{_inner(node.of)} {'preferably ' if node.soft else ''}{test}"
         case Relate():
-            anchors = " and ".join(map(_inner, node.anchors))
-            return f"{_inner(node.of)} {node.relation.value.replace('_', ' ')} {anchors}"
+            return _relate(node)
         case Rank():
-            return _rank(node)
+            return _rank(node) + _EARLIER[node.when]
+        case Pick():
+            return _pick(node)
         case Count():
             return f"{node.number or 'all'} of {_inner(node.of)}"
         case And():
@@ -93,11 +118,28 @@ def _inner(node: Node) -> str:
     return read_out(node) if isinstance(node, Describe) else f"({read_out(node)})"
 
 
+def _relate(node: Relate) -> str:
+    inner, anchors = _inner(node.of), " and ".join(map(_inner, node.anchors))
+    if event := _EVENTS.get(node.relation):
+        return f"{inner} {event} {anchors}" + (f" {node.when.value}" if node.when else "")
+    return f"{inner} {node.relation.value.replace('_', ' ')} {anchors}{_EARLIER[node.when]}"
+
+
+def _pick(node: Pick) -> str:
+    if node.id:
+        return f"object {node.id}"
+    where = "in the box" if node.box else "at the point"
+    pixels = ", ".join(f"{value:g}" for value in node.box or node.point or ())
+    time = "" if node.stamp_s is None else f" at {round(node.stamp_s, 3):.15g} s"
+    return f"the object {where} ({pixels}){time}"
+
+
 def _rank(node: Rank) -> str:
     name, inner = node.by.value.replace("_", " "), _inner(node.of)
     place = f"{_ordinal(node.place)} " if node.place > 1 else ""
     if name.endswith(("first", "last")):
-        event, end = name.split()
+        event, _, end = name.rpartition(" ")
+        event = f"was {event}" if event in _PASSIVE else event
         when = place.strip() if place and end == "first" else f"{place}{end}"
         return f"the {inner} that {event} {when}"
     if node.soft and not place:

@@ -13,7 +13,17 @@ from hypothesis import strategies as st
 from orvos_core import OrvosError, parse
 from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query import json_form
-from orvos_core.query.program import Describe, Program
+from orvos_core.query.program import (
+    Describe,
+    Filter,
+    Motion,
+    Order,
+    Program,
+    Rank,
+    Relate,
+    Relation,
+    When,
+)
 from test.query.test_parsing import EXAMPLES
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -34,6 +44,45 @@ def test_a_bare_node_is_the_target():
 
 
 @pytest.mark.parametrize(
+    ("query", "reading"),
+    [
+        ({"id": 7}, "object 7"),
+        ({"target": {"id": 7}, "action": "grab"}, "object 7; action: grab"),
+        (
+            {"box": [1, 2, 30.5, 40], "stamp_s": 12.5},
+            "the object in the box (1, 2, 30.5, 40) at 12.5 s",
+        ),
+        ({"point": [3, 4]}, "the object at the point (3, 4)"),
+        ({"op": "pick", "point": [3, 4], "stamp": 0}, "the object at the point (3, 4) at 0 s"),
+        (
+            {"point": [3, 4], "stamp": {"sec": 1700000000, "nanosec": 250000000}},
+            "the object at the point (3, 4) at 1700000000.25 s",
+        ),
+        (
+            {"op": "relate", "of": CUP, "relation": "next_to", "anchors": [{"id": 7}]},
+            "[cup] next to (object 7)",
+        ),
+    ],
+)
+def test_a_pick_needs_no_op(query, reading):
+    program = parse(json.dumps(query))
+    assert str(program) == reading
+    assert parse(json_form.to_json(program)) == program
+
+
+def test_every_value_has_a_reading_of_its_own():
+    cup, times = Describe(noun="cup"), (None, *When)
+    nodes = [Filter(of=cup, motion=motion) for motion in Motion]
+    nodes += [Rank(of=cup, by=order, when=when) for order in Order for when in times]
+    nodes += [
+        Relate(of=cup, relation=one, anchors=(cup,) * (1 + (one is Relation.BETWEEN)), when=when)
+        for one in Relation
+        for when in times
+    ]
+    assert len({str(Program(target=node)) for node in nodes}) == len(nodes)
+
+
+@pytest.mark.parametrize(
     ("query", "named"),
     [
         ('{"op": "describe"', "not valid JSON"),
@@ -45,6 +94,18 @@ def test_a_bare_node_is_the_target():
         ({"op": "relate", "of": CUP, "relation": "between", "anchors": [CUP]}, "two anchors"),
         ({"version": 2, "target": CUP}, "at version"),
         ('{"op": "describe", "noun": "\\ud800"}', "at noun"),
+        ({"id": "7"}, "at id"),
+        ({"id": 7, "noun": "cup"}, "at noun"),
+        ({"id": 7, "point": [1, 2]}, "one of id, box and point"),
+        ({"stamp": 3}, "one of id, box and point"),
+        ({"box": [5, 5, 1, 9]}, "x0 < x1"),
+        ({"op": "count", "of": {"box": [1, 2, 3]}}, "at of.box"),
+        ('{"point": [1, NaN]}', "at point"),
+        ({"point": [1, 2], "stamp": 1, "stamp_s": 1}, "both stamp and stamp_s"),
+        *(
+            ({"point": [1, 2], "stamp": stamp}, "at stamp")
+            for stamp in ("now", True, 10**400, {"sec": 1}, {"sec": 1, "nanosec": 10**9})
+        ),
         (nested(30), "nests more than"),
         (nested(380), "nests more than"),
         ('{"op":' + "[" * 7000, "JSON|nests"),
@@ -60,7 +121,9 @@ def test_malformed_json_names_the_field(query, named):
         parse(query if isinstance(query, str) else json.dumps(query))
 
 
-KEYS = st.sampled_from(["op", "of", "target", "noun", "items", "by", "number", "a\nb"])
+KEYS = st.sampled_from(
+    ["op", "of", "target", "noun", "items", "by", "number", "id", "stamp", "a\nb"]
+)
 LEAVES = st.sampled_from(["describe", "count", "or", "left", "", None, 1, -1, 1e400, True])
 VALUES = st.recursive(LEAVES, lambda v: st.lists(v, max_size=3) | st.dictionaries(KEYS, v))
 
