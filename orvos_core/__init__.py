@@ -2,7 +2,7 @@
 
 from orvos_core.api.camera import Camera
 from orvos_core.api.errors import BadFrameError, OrvosError
-from orvos_core.api.result import Instance, Result, Rival, Source, State
+from orvos_core.api.result import Instance, Result, Rival, SceneObject, Source, State
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.api.stream import Stream
 from orvos_core.paper.reservoir import Reservoir
@@ -19,6 +19,7 @@ __all__ = [
     "Reservoir",
     "Result",
     "Rival",
+    "SceneObject",
     "Segmenter",
     "Source",
     "State",

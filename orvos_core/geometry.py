@@ -1,5 +1,6 @@
 """Array types, boxes and overlaps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -96,12 +97,21 @@ def pixel_grid(image: NDArray[np.generic]) -> Floats:
     return grid
 
 
+def box_array(boxes: Sequence[Box]) -> Floats:
+    return np.array(boxes, np.float32).reshape(-1, 4)
+
+
+def pairwise_ious(a: Floats, b: Floats) -> Floats:
+    """The intersection over union of each row of an Mx4 array with each of an Nx4 one."""
+    (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = a.T[..., None], b.T
+    shared = np.maximum(np.minimum(ax1, bx1) - np.maximum(ax0, bx0), 0)
+    shared *= np.maximum(np.minimum(ay1, by1) - np.maximum(ay0, by0), 0)
+    union = (ax1 - ax0) * (ay1 - ay0) + (bx1 - bx0) * (by1 - by0) - shared
+    return np.asarray(shared / np.maximum(union, 1e-6), np.float32)
+
+
 def box_ious(box: Box, boxes: Floats) -> Floats:
-    """`box`'s intersection over union with each row of an Nx4 array."""
-    sides = np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])
-    shared = sides.clip(0).prod(axis=1)
-    areas = (boxes[:, 2:] - boxes[:, :2]).clip(0).prod(axis=1)
-    return np.asarray(shared / np.maximum(areas + box.area - shared, 1e-6), np.float32)
+    return np.asarray(pairwise_ious(box_array([box]), boxes)[0])
 
 
 def mask_iou(a: Mask, b: Mask) -> float:

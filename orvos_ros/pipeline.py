@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from orvos_core import BadFrameError, Camera, Result, Stream
+from orvos_core.api.camera import CameraFrame
 from orvos_core.config.queries import Query
 from orvos_core.geometry import Image
 from orvos_core.runtime.workers import Turns
-from orvos_core.video.frames import Frame
 from orvos_core.video.levels import Levels
 from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb
 from orvos_ros.depth_input import DepthInput, Pairing
@@ -156,7 +156,7 @@ class Pipeline:
         self.traffic.published += 1
         self.traffic.late += self._served_at - item.came_at > _LATE_S
 
-    def _process(self, lane: Lane, frame: Frame) -> None:
+    def _process(self, lane: Lane, frame: CameraFrame) -> None:
         """A result that a new query or an order overtook is computed again, not delivered."""
         while not lane.is_over:
             with self.guard:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from orvos_core import Rival, Segmenter
-from orvos_core.api.stream import LoadedModels
+from orvos_core.api.models import LoadedModels
 from orvos_core.config.profiles import Profile
 from orvos_core.geometry import Box
 from orvos_core.reasoners import Answer, Referent
@@ -64,11 +64,11 @@ class ColourReasoner(Gate):
         super().__init__()
         self.states = []
 
-    def start(self, query):
+    def start(self, query, ids):
         self.states.append(SimpleNamespace(query=query, stamps=[]))
         return self.states[-1]
 
-    def decide(self, frame, state, interrupt):
+    def decide(self, frame, state, interrupt, context):
         self.enter(frame)
         interrupt()
         state.stamps.append(frame.stamp_s)
@@ -90,7 +90,8 @@ class ColourSam(Gate):
         return SimpleNamespace(mask=(frame.rgb == memory.colour).all(axis=2))
 
     def remember(self, frame, prediction, memory):
-        memory.stamps.append(frame.stamp_s)
+        self.memory = SimpleNamespace(colour=memory.colour, stamps=[*memory.stamps, frame.stamp_s])
+        return self.memory
 
 
 def colour_segmenter(**profile):
@@ -104,7 +105,7 @@ def blobs(rgb):
 
 
 class JacketReasoner(ColourReasoner):
-    def decide(self, frame, state, interrupt):
+    def decide(self, frame, state, interrupt, context):
         self.enter(frame)
         reds, has_green = blobs(frame.rgb), mask_of(frame.rgb, "green").any()
         if state.query in ("the largest", "a jacket"):
@@ -115,13 +116,13 @@ class JacketReasoner(ColourReasoner):
         return Answer(tuple(Referent(Box.around(mask), 0.9) for mask in named[state.query]))
 
     def _one_of(self, reds, query):
-        """Keyed by place from the left. For "a jacket" the rest are as good as the largest."""
+        """Numbered by place from the left. For "a jacket" the rest are as good as the largest."""
         reading = f"{query}, as read"
         if not reds:
             return Answer(reading=reading, reason="no jacket in view")
         (key, best), *rest = sorted(enumerate(reds, 70), key=lambda pair: -pair[1].sum())
         rivals = tuple(Rival(k, 0.6, Box.around(mask), query == "a jacket") for k, mask in rest)
-        return Answer((Referent(Box.around(best), 0.9, key=key),), reading=reading, rivals=rivals)
+        return Answer((Referent(Box.around(best), 0.9, id=key),), reading=reading, rivals=rivals)
 
 
 class JacketSam(Gate):
@@ -140,7 +141,7 @@ class JacketSam(Gate):
         return SimpleNamespace(mask=nearest)
 
     def remember(self, frame, prediction, memory):
-        memory.centre = Box.around(prediction.mask).centre
+        return SimpleNamespace(centre=Box.around(prediction.mask).centre)
 
 
 def two_jackets(left_px=30, right_px=20):

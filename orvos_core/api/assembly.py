@@ -2,7 +2,7 @@
 
 import hashlib
 
-from orvos_core.api.stream import LoadedModels
+from orvos_core.api.models import LoadedModels
 from orvos_core.config.profiles import Profile
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.tracking.encoder import Sam2Base
@@ -29,7 +29,8 @@ def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
     models = PerceptionModels.load(profile.select, runtime, sam)
     if runtime.compiled:
         models.warm_up()
-    return LoadedModels(profile, SelectReasoner(profile.select, models), sam)
+    select = SelectReasoner(profile.select, models)
+    return LoadedModels(profile, select, sam, select.detect)
 
 
 def choose_reasoner(profile: Profile, runtime: Runtime) -> Profile:
@@ -59,7 +60,7 @@ def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> LoadedModel
     sam = Sam2(network.sam, profile.tracker)
     if runtime.compiled:
         sam.warm_up()
-    return LoadedModels(profile, LearnedReasoner(network, card), sam, digest.hexdigest())
+    return LoadedModels(profile, LearnedReasoner(network, card), sam, weights=digest.hexdigest())
 
 
 def model_names(profile: Profile) -> list[str]:

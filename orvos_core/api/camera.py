@@ -1,7 +1,156 @@
 """A camera: its frames, and the scene that all of its queries share."""
 
-from orvos_core.video.frames import FrameSource
+import itertools
+import time
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from orvos_core.api.errors import BadFrameError, OrvosError
+from orvos_core.api.models import LoadedModels
+from orvos_core.api.pacing import pacing_for
+from orvos_core.api.result import SceneObject
+from orvos_core.api.watcher import Watched, Watcher
+from orvos_core.geometry import Image, Mask
+from orvos_core.runtime.workers import Workers
+from orvos_core.scene.listing import listed
+from orvos_core.video.depth import Depth, DepthSource
+from orvos_core.video.frames import Frame, FrameSource
+
+_SHAPE_TOLERANCE = 0.02
 
 
-class Camera(FrameSource):
-    """One per image source. Give its frames to any number of streams."""
+class Listing(NamedTuple):
+    """What was in view on one frame."""
+
+    objects: tuple[SceneObject, ...]
+    stamp_s: float
+    header: Any
+    note: str
+    """A failure or a limit that leaves the list incomplete."""
+
+
+@dataclass(frozen=True, eq=False)
+class CameraFrame(Frame):
+    camera: "Camera" = field(kw_only=True)
+    plain: Frame = field(kw_only=True)
+    """Without the scene. What is kept for later holds this, so that no chain of frames forms."""
+    watched: dict[LoadedModels, Watched | None] = field(default_factory=dict, kw_only=True)
+
+
+class Camera:
+    """One per image source. Give its frames to any number of streams, from one thread.
+
+    `Stream.new_camera` gives one that keeps a scene from its first frame. One that is made bare
+    has no models, and begins its scene when a stream first takes a frame.
+    """
+
+    def __init__(self, models: LoadedModels | None = None, workers: Workers | None = None) -> None:
+        self.watch = bool(models and models.profile.watch)
+        """Whether the scene is kept up while no query is set."""
+        self._models, self._workers = models, workers
+        self._pacing = models and pacing_for(models, workers)
+        self._source = FrameSource(time.monotonic if workers else None)
+        self._ids = itertools.count(1)
+        self._watchers: dict[LoadedModels, Watcher] = {}
+        self._sequence_id: object = None
+        self._self_mask: Mask | None = None
+        self._fitted_mask: Mask | None = None
+        self._listed: tuple[Watched, Listing] | None = None
+
+    @property
+    def self_mask(self) -> Mask | None:
+        """Where the robot's own body is: HxW, of the frames' proportions. It is never a match."""
+        return self._self_mask
+
+    @self_mask.setter
+    def self_mask(self, mask: Mask | None) -> None:
+        if mask is not None and (np.ndim(mask) != 2 or not np.size(mask)):
+            raise OrvosError(f"a self mask must be an HxW array, not of shape {np.shape(mask)}")
+        self._self_mask = self._fitted_mask = None if mask is None else np.asarray(mask) != 0
+
+    @property
+    def objects(self) -> tuple[SceneObject, ...]:
+        """What is in view, the surest first. `ground` and a checkpoint keep no scene."""
+        return listing.objects if (listing := self.listing) else ()
+
+    @property
+    def listing(self) -> Listing | None:
+        """The same object until the scene is next updated. None before the first update."""
+        watched = next((watcher.latest for watcher in self._watchers.values()), None)
+        if watched and not (self._listed and self._listed[0] is watched):
+            frame, scene, failure = watched
+            objects = listed(scene, frame.depth()) if scene else ()
+            note = "; ".join(sorted(scene.notes)) if scene else failure
+            self._listed = watched, Listing(objects, frame.stamp_s, frame.header, note)
+        return self._listed[1] if watched and self._listed else None
+
+    def observe(
+        self,
+        rgb: Image,
+        stamp_s: float,
+        depth: Depth | DepthSource | None = None,
+        header: object = None,
+    ) -> CameraFrame:
+        """The frame for an HxWx3 uint8 RGB image. In lockstep it waits for the scene."""
+        plain = self._source.observe(rgb, stamp_s, depth, header, self._mask_for)
+        if plain.sequence_id is not self._sequence_id:
+            self._sequence_id = plain.sequence_id
+            self._drop_scenes()
+        frame = CameraFrame(**vars(plain), camera=self, plain=plain)
+        if self.watch and self._models:
+            self._see(frame, self._models)
+        return frame
+
+    def scene_for(self, frame: CameraFrame, models: LoadedModels) -> Watched | None:
+        """The latest that these models had made when the frame came. For streams."""
+        self._see(frame, models)
+        if watcher := self._watchers.get(models):
+            watcher.is_asked = True
+        return frame.watched.get(models)
+
+    def reset(self) -> None:
+        """Forget the scene and its past. Ids are not used again."""
+        self._source.reset()
+        self._drop_scenes()
+
+    def interrupt(self) -> None:
+        """From any thread, ahead of `close`: until then, an update that waits gives up."""
+        if self._pacing:
+            self._pacing.closing.set()
+
+    def close(self) -> None:
+        """Drop the scene and any work under way."""
+        self.reset()
+        if self._pacing:
+            self._pacing.closing.clear()
+
+    def _see(self, frame: CameraFrame, models: LoadedModels) -> None:
+        if models.detect and models not in frame.watched and frame.sequence_id is self._sequence_id:
+            if models not in self._watchers:
+                own = self._pacing if models is self._models else None
+                pacing = own or pacing_for(models, self._workers)
+                self._watchers[models] = Watcher(models, pacing, self._ids)
+            frame.watched[models] = self._watchers[models].see(frame.plain)
+
+    def _drop_scenes(self) -> None:
+        for watcher in self._watchers.values():
+            watcher.close()
+        self._watchers, self._listed = {}, None
+
+    def _mask_for(self, shape: tuple[int, int]) -> Mask | None:
+        given, fitted = self._self_mask, self._fitted_mask
+        if given is None or fitted is None or fitted.shape == shape:
+            return fitted
+        (height, width), (rows, columns) = shape, given.shape
+        if abs(width * rows / (height * columns) - 1) > _SHAPE_TOLERANCE:
+            raise BadFrameError(
+                f"the self mask is {columns}x{rows}, and the frame {width}x{height}"
+            )
+        fitted = (
+            cv2.resize(given.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST) > 0
+        )
+        self._fitted_mask = fitted
+        return fitted

@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from orvos_core.api.result import Instance
-from orvos_core.geometry import Box, bounds
 from orvos_core.video.frames import Frame
 
 _MAX_GAP_S = 3.0
@@ -33,7 +30,7 @@ class Lock:
         self.is_lost |= frame.shot_id is not self._shot or (own is None and gap_s > _MAX_GAP_S)
         if self.is_lost:
             return ()
-        last, self._box = self._box, _moved(self._box, frame)
+        last, self._box = self._box, frame.flow.moved(self._box) if frame.flow else self._box
         if own is None:
             return ()
         reach = (_REACH + _REACH_PER_S * min(gap_s, _MAX_GAP_S)) * last.area**0.5
@@ -42,14 +39,3 @@ class Lock:
         )
         self._box, self._seen_s = own.box, frame.time_s
         return () if self.is_lost else (own,)
-
-
-def _moved(box: Box, frame: Frame) -> Box:
-    if frame.shift is None:
-        return box
-    flow = frame.shift.flow()
-    scale = np.array(flow.shape[1::-1]) / frame.shape[::-1]
-    cells = box.scaled(*scale).intersect(bounds(flow))
-    if not cells.area:
-        return box
-    return box.moved(*np.median(flow[cells.slices].reshape(-1, 2), axis=0) / scale)

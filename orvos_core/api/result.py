@@ -83,6 +83,20 @@ class Rival:
     """Really as good as the selected one."""
 
 
+@dataclass(frozen=True)
+class SceneObject:
+    """Something in a camera's view. A query for its `id` selects it."""
+
+    id: int
+    label: str
+    score: float
+    """How surely it is a thing in its own right."""
+    box: Box
+    position: Vector | None
+    last_seen_s: float
+    """The stamp of the frame that the box is from."""
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """`present`, `mask` and `score` follow from `instances`, which only `PRESENT` has."""

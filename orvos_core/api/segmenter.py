@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.api.live import LiveStream
-from orvos_core.api.stream import LoadedModels, LockstepStream, Stream
+from orvos_core.api.models import LoadedModels
+from orvos_core.api.stream import Stream
 from orvos_core.config.profiles import PACINGS, Profile, resolve_profile
 from orvos_core.runtime.workers import Workers, limit_threads
 
@@ -50,6 +50,7 @@ class Segmenter:
         """All that the results depend on, as JSON."""
         weights = {"weights": self.models.weights} if self.models.weights else {}
         unused = {"select", "ground", "threads"} - {self.profile.reasoner}
+        unused.add("watch")  # A run's queries are set from its first frame.
         profile = self.profile.model_dump(exclude=unused, exclude_none=True)
         return {"profile": profile, "runtime": self.runtime, **weights}
 
@@ -69,6 +70,4 @@ class Segmenter:
         """A stream with its own history. `lockstep` waits for the models; `live` never does."""
         if pacing not in PACINGS:
             raise OrvosError(f"unknown pacing {pacing!r}: use {' or '.join(PACINGS)}")
-        if pacing == "live":
-            return LiveStream(self.models, query, self._workers)
-        return LockstepStream(self.models, query)
+        return Stream(self.models, query, self._workers if pacing == "live" else None)

@@ -1,78 +1,44 @@
-"""A query over a sequence of frames: what both pacings share, and the lockstep one."""
+"""A query over a sequence of frames."""
 
 import itertools
-import logging
-import math
-import threading
-from abc import ABC, abstractmethod
-from concurrent.futures import CancelledError
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from orvos_core.api.camera import Camera
-from orvos_core.api.errors import first_line
+from orvos_core.api.camera import Camera, CameraFrame
+from orvos_core.api.epoch import Counts, Epoch, Tracked
 from orvos_core.api.lock import Lock
+from orvos_core.api.models import LoadedModels, describe_failure
+from orvos_core.api.pacing import pacing_for
 from orvos_core.api.result import Instance, Result, Source, State
-from orvos_core.api.tracker import Tracker
-from orvos_core.config.profiles import Profile
 from orvos_core.config.queries import Query, clean_query
 from orvos_core.geometry import Image
-from orvos_core.reasoners import Answer, Reasoner
-from orvos_core.runtime.watchdog import Watchdog
+from orvos_core.reasoners import Answer
+from orvos_core.runtime.workers import Workers
 from orvos_core.video.depth import Depth
 from orvos_core.video.frames import Frame
 
-if TYPE_CHECKING:
-    from orvos_core.perception.tracking.sam2 import Sam2
-
-_log = logging.getLogger(__name__)
 StreamT = TypeVar("StreamT", bound="Stream")
+_OWN_IDS = 1_000_000_000
+"""Where a stream's ids begin beside a camera's, so that no other query can change either."""
 
 
-@dataclass(frozen=True)
-class LoadedModels:
-    """The weights and settings that streams share."""
+class Stream:
+    """Frames in, one `Result` out for each, from the past alone. Call it from one thread.
 
-    profile: Profile
-    reasoner: Reasoner[Any]
-    sam: "Sam2"
-    weights: str = ""
-    """A checkpoint's digest."""
-    watchdog: Watchdog = field(default_factory=Watchdog)
+    With `workers` it is live, and never waits for a model.
+    """
 
-
-@dataclass(frozen=True)
-class Evidence:
-    """The last answer, and the times of the frames that the reasoner and the tracker last saw."""
-
-    answer: Answer
-    """Its rivals have the stream's ids."""
-    reasoned_s: float
-    tracked_s: float
-
-
-@dataclass
-class Counts:
-    """Frames that each model has processed. In live pacing it skips those that find it busy."""
-
-    reasoned: int = 0
-    tracked: int = 0
-
-
-class Stream(ABC):
-    """Frames in, one `Result` out for each, from the past alone. Call it from one thread."""
-
-    def __init__(self, models: LoadedModels, query: str) -> None:
+    def __init__(self, models: LoadedModels, query: str, workers: Workers | None = None) -> None:
         self.counts = Counts()
-        self._models = models
+        self._models, self._pacing = models, pacing_for(models, workers)
         self._query = Query(clean_query(query))
-        self._reading = ""
-        self._ids = itertools.count(1)
-        self._camera = self.new_camera()
+        self._reading = self._failure = ""
+        self._ids = itertools.count(1 + _OWN_IDS * bool(models.detect))
+        self.camera = self.new_camera()
+        """The one that `step` feeds. It keeps its scene across queries."""
         self._state: Any = None
-        self._sequence_id: object = None
-        self._shot_id: object = None
-        self._closing = threading.Event()
+        self._epoch: Epoch | None = None
+        self._basis: tuple[Tracked, Result] | None = None
         self._lock: Lock | None = None
         self._frame: Frame | None = None
 
@@ -106,45 +72,43 @@ class Stream(ABC):
             self._forget()
 
     def reset(self) -> None:
-        """Forget all history and keep the query. A locked instance is lost."""
+        """Forget all history, with its own camera's scene, and keep the query. A lock is lost."""
         if self._lock:
             self._lock.is_lost = True
-        self._camera = self.new_camera()
+        self.camera.reset()
         self._forget()
 
     def close(self) -> None:
         """Drop all history and any work under way."""
         self.set_query("")
-        self._closing.clear()
+        self.camera.close()
+        self._pacing.closing.clear()
 
     def interrupt(self) -> None:
         """From any thread, ahead of `close`: until then, a step that waits gives up as `ERROR`."""
-        self._closing.set()
+        self.camera.interrupt()
+        self._pacing.closing.set()
 
     def step(self, rgb: Image, stamp_s: float, depth: Depth | None = None) -> Result:
         """The result for an HxWx3 uint8 RGB image taken at `stamp_s`."""
-        return self.process(self._camera.observe(rgb, stamp_s, depth))
+        return self.process(self.camera.observe(rgb, stamp_s, depth))
 
-    def process(self, frame: Frame) -> Result:
+    def process(self, frame: CameraFrame) -> Result:
         """`step`, for streams that share a camera's work. Give each every frame, in order."""
         if self._query.refusal:
             return self._blank(frame, State.UNSUPPORTED, self._query.refusal)
         if not self.query:
             return self._blank(frame, State.NO_QUERY, "the query is empty")
-        if frame.sequence_id is not self._sequence_id:
-            self._sequence_id, self._state = (
-                frame.sequence_id,
-                self._models.reasoner.start(self.query),
-            )
-        if frame.shot_id is not self._shot_id:
-            self._shot_id = frame.shot_id
-            self._begin(Tracker(self._models.sam, self._ids))
-        self._frame = frame
+        last, self._frame = self._frame, frame.plain
+        if not last or last.sequence_id is not frame.sequence_id:
+            self._state, self._failure = self._models.reasoner.start(self.query, self._ids), ""
+        if not last or last.shot_id is not frame.shot_id:
+            self._end_epoch()
         return self._advance_locked(frame, self._lock) if self._lock else self._advance(frame)
 
     def new_camera(self) -> Camera:
         """A camera that suits this pacing, to feed `process`."""
-        return Camera()
+        return Camera(self._models, self._pacing.workers)
 
     def __enter__(self: StreamT) -> StreamT:
         return self
@@ -152,14 +116,29 @@ class Stream(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @abstractmethod
-    def _begin(self, tracker: Tracker) -> None:
-        """Drop the targets and any answer under way, and go on with this empty tracker."""
+    def _advance(self, frame: CameraFrame) -> Result:
+        watched = frame.camera.scene_for(frame, self._models)
+        if watched and watched.failure:
+            return self._fail(frame, watched.failure)
+        epoch = self._epoch = self._epoch or Epoch(
+            self._models, self._pacing, self._state, self._ids, self.counts
+        )
+        try:
+            instances = epoch.step(frame.plain, watched, self._lock.id if self._lock else None)
+        except Exception as error:
+            return self._fail(frame, describe_failure(error))
+        if not (tracked := epoch.tracked):
+            return self._blank(
+                frame, State.ERROR if self._failure else State.SEARCHING, self._failure
+            )
+        self._failure, result = "", self._result(frame, tracked, instances)
+        if not self._pacing.workers:
+            return result
+        if not (self._basis and self._basis[0] is tracked):
+            self._basis = tracked, self._result(tracked.frame, tracked, tracked.instances)
+        return replace(result, basis=self._basis[1])
 
-    @abstractmethod
-    def _advance(self, frame: Frame) -> Result: ...
-
-    def _advance_locked(self, frame: Frame, lock: Lock) -> Result:
+    def _advance_locked(self, frame: CameraFrame, lock: Lock) -> Result:
         result = self._blank(frame, State.ABSENT) if lock.is_lost else self._advance(frame)
         lock.is_lost |= result.state is State.ERROR
         if lock.admit(frame, result.instances) or result.state in (State.ERROR, State.STALE):
@@ -167,9 +146,20 @@ class Stream(ABC):
         how = "lost" if lock.is_lost else "out of sight"
         return self._blank(frame, State.ABSENT, f"the locked instance {lock.id} is {how}")
 
+    def _fail(self, frame: Frame, failure: str) -> Result:
+        """Every result says so, until the models next answer."""
+        self._end_epoch()
+        self._failure = failure
+        return self._blank(frame, State.ERROR, failure)
+
     def _forget(self) -> None:
-        self._sequence_id = self._shot_id = self._state = self._frame = None
-        self._begin(Tracker(self._models.sam, self._ids))
+        self._state = self._frame = None
+        self._end_epoch()
+
+    def _end_epoch(self) -> None:
+        if self._epoch:
+            self._epoch.close()
+        self._epoch = self._basis = None
 
     def _blank(self, frame: Frame, state: State, reason: str = "") -> Result:
         return Result(
@@ -183,25 +173,23 @@ class Stream(ABC):
             locked=self._lock.id if self._lock else None,
         )
 
-    def _result(
-        self, frame: Frame, evidence: Evidence | None, instances: tuple[Instance, ...]
-    ) -> Result:
-        if evidence:
-            self._reading = evidence.answer.reading
-        if evidence is None or evidence.answer.undecided:
+    def _result(self, frame: Frame, tracked: Tracked, instances: tuple[Instance, ...]) -> Result:
+        answer = tracked.answer
+        self._reading = answer.reading
+        if answer.undecided:
             return self._blank(frame, State.SEARCHING)
-        reasoned_age = frame.time_s - evidence.reasoned_s
-        tracked_age = frame.time_s - evidence.tracked_s
+        reasoned_age = frame.time_s - tracked.reasoned_s
+        tracked_age = frame.time_s - tracked.frame.time_s
         if self._lock:
             instances = tuple(one for one in instances if one.id == self._lock.id)
-        if reason := evidence.answer.unsupported:
+        if reason := answer.unsupported:
             state = State.UNSUPPORTED
         elif reason := self._staleness(0 if self._lock else reasoned_age, tracked_age):
             state = State.STALE
         elif instances:
             state = State.PRESENT
         else:
-            state, reason = State.ABSENT, _why_absent(evidence.answer)
+            state, reason = State.ABSENT, _why_absent(answer)
         source = (
             Source.CARRIED if tracked_age else Source.TRACKED if reasoned_age else Source.REASONED
         )
@@ -218,8 +206,9 @@ class Stream(ABC):
             tracked_age,
             frame.header,
             reading=self._reading,
-            rivals=evidence.answer.rivals if is_present and not self._lock else (),
+            rivals=answer.rivals if is_present and not self._lock else (),
             locked=self._lock.id if self._lock else None,
+            near_miss=_near_miss(answer) if state is State.ABSENT else 0.0,
         )
 
     def _staleness(self, reasoned_age: float, tracked_age: float) -> str:
@@ -233,61 +222,11 @@ class Stream(ABC):
         return ""
 
 
-class LockstepStream(Stream):
-    """Finishes each frame before it returns, so the same input gives the same output."""
-
-    _tracker: Tracker
-    _evidence: Evidence | None
-
-    def _begin(self, tracker: Tracker) -> None:
-        self._tracker, self._evidence = tracker, None
-
-    def _advance(self, frame: Frame) -> Result:
-        try:
-            with self._models.watchdog.watching():
-                self._evidence = self._work(frame, self._evidence)
-        except Exception as error:
-            self._shot_id = None
-            return self._blank(frame, State.ERROR, describe_failure(error))
-        return self._result(frame, self._evidence, self._tracker.instances(frame))
-
-    def _work(self, frame: Frame, last: Evidence | None) -> Evidence | None:
-        lost = False
-        if self._lock:
-            self._tracker.keep_only(self._lock.id)
-        if self._lock or self._models.profile.needs_tracker:
-            lost = self._tracker.step(frame)
-            self.counts.tracked += 1
-        is_due = last is None or lost or last.answer.undecided or self._is_due(frame, last)
-        if self._lock or not is_due:
-            return last and Evidence(last.answer, last.reasoned_s, frame.time_s)
-        answer = self._models.reasoner.decide(frame, self._state, self._between_steps)
-        self.counts.reasoned += 1
-        rivals = self._tracker.adopt(answer.referents, frame, frame, rivals=answer.rivals)
-        return Evidence(replace(answer, rivals=rivals), frame.time_s, frame.time_s)
-
-    def _between_steps(self) -> None:
-        self._models.watchdog.beat()
-        if self._closing.is_set():
-            raise CancelledError
-
-    def _is_due(self, frame: Frame, last: Evidence) -> bool:
-        # A fixed grid keeps a camera's streams on the same frames, where they share work. The
-        # small lead stops rounding in the stamps from pushing a turn to the next frame.
-        period_s = self._models.profile.reason_period_s
-        if not period_s:
-            return True
-        now, before = (math.floor((t + 1e-3) / period_s) for t in (frame.time_s, last.reasoned_s))
-        return now > before
+def _near_miss(answer: Answer) -> float:
+    return max((referent.score for referent in answer.referents), default=answer.near_miss)
 
 
 def _why_absent(answer: Answer) -> str:
     if answer.referents:
         return "the tracker has lost the target"
     return answer.reason or "nothing in view matches the query"
-
-
-def describe_failure(error: Exception) -> str:
-    """The `reason` of an `ERROR` result. The traceback goes to the debug log."""
-    _log.debug("a model failed", exc_info=error)
-    return f"{type(error).__name__}: {first_line(error)}"

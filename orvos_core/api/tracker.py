@@ -1,87 +1,83 @@
 """One stream's targets: follows whom the reasoner named, and never chooses for itself."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-import cv2
+import numpy as np
 
-from orvos_core.api.ids import ObjectIds
-from orvos_core.api.result import Instance, Rival
-from orvos_core.geometry import Box, Mask, bounds
+from orvos_core.api.pacing import has_ticked
+from orvos_core.api.result import Instance
+from orvos_core.geometry import Box, box_array, pairwise_ious
+from orvos_core.perception.tracking.tracks import MaskTrack
 from orvos_core.reasoners import Referent
+from orvos_core.scene.association import associate
 from orvos_core.scene.depth import surface_of
-from orvos_core.video.frames import Frame, noise_level
+from orvos_core.video.frames import Frame
 
 if TYPE_CHECKING:
-    from orvos_core.perception.tracking.memory import Memory
     from orvos_core.perception.tracking.sam2 import Sam2
 
 _SAME_OBJECT_IOU = 0.3
 _SAME_OUTLINE_IOU = 0.75
-_TRAIL_STEPS = 1024
-_BURST_GROWTH = 6
-_BURST_MIN_SHARE = 0.3
+_PROMPT_PERIOD_S = 2.0
+"""Streams that came to an object at different times then begin alike, and share its track."""
+_NEAR_IN_TIME_S = 0.5
+_OWN_BODY_SHARE = 0.5
 
 
-@dataclass(eq=False)
-class _Target:
-    id: int
+class _Target(NamedTuple):
     score: float
-    memory: "Memory | Frame"
-    """The frame that its mask was given on, until it first has to be followed."""
-    mask: Mask | None
-    """None while it is lost."""
-    share: float
-    """Of the frame, when it was last seen."""
-    trail: deque[tuple[float, Box]] = field(default_factory=lambda: deque(maxlen=_TRAIL_STEPS))
-
-    def mark(self, frame: Frame) -> None:
-        box = Box(0, 0, 0, 0) if self.mask is None else Box.around(self.mask)
-        self.trail.append((frame.time_s, box))
-
-    @property
-    def box(self) -> Box:
-        return self.trail[-1][1]
-
-    def meets(self, other: "_Target") -> bool:
-        return self.box.intersect(other.box).area > 0
-
-    def box_at(self, time_s: float) -> Box:
-        return min(self.trail, key=lambda step: abs(step[0] - time_s))[1]
+    track: MaskTrack
 
 
 class Tracker:
+    """One thread changes it, and any may ask where its targets were."""
+
     def __init__(self, sam: "Sam2", ids: Iterator[int]) -> None:
-        self._sam = sam
-        self._ids = ObjectIds(ids)
-        self._targets: list[_Target] = []
-        self._dropped: list[_Target] = []
+        """`ids` are for referents that have none."""
+        self._sam, self._ids = sam, ids
+        self._targets: dict[int, _Target] = {}
+        self._dropped: dict[int, _Target] = {}
         """By the last answer. A lock that was asked for just before it may still name one."""
+        self._passed: list[MaskTrack] = []
+        """Held for the camera's other streams, which may be about to take the same steps."""
 
     def instances(self, frame: Frame) -> tuple[Instance, ...]:
         """The targets in view on `frame`, which was the last step. The best is first."""
-        masks = {t: t.mask for t in self._targets if t.mask is not None}
-        depth = frame.depth() if masks else None
-        seen = [
-            Instance(t.id, t.score, m, surface_of(m, depth) if depth else None)
-            for t, m in masks.items()
-        ]
+        seen = []
+        for id_, (score, track) in self._targets.items():
+            if (mask := track.mask) is not None and frame.self_mask is not None:
+                own = mask & ~frame.self_mask
+                mask = own if own.sum() > _OWN_BODY_SHARE * mask.sum() else None
+            if mask is not None:
+                depth = frame.depth()
+                seen.append(Instance(id_, score, mask, surface_of(mask, depth) if depth else None))
         return tuple(sorted(seen, key=lambda instance: -instance.score))
 
+    def boxes_at(self, time_s: float) -> dict[int, Box]:
+        """Of the targets that were in view at about that time."""
+        steps = {id_: target.track.nearest(time_s) for id_, target in self._targets.items()}
+        return {
+            id_: box
+            for id_, (step_s, box) in steps.items()
+            if box.area and abs(step_s - time_s) <= _NEAR_IN_TIME_S
+        }
+
     def keep_only(self, id_: int) -> None:
-        self._targets = [t for t in (*self._targets, *self._dropped) if t.id == id_]
-        self._dropped = []
+        target = (self._dropped | self._targets).get(id_)
+        self._targets, self._dropped = {id_: target} if target else {}, {}
 
     def step(self, frame: Frame) -> bool:
         """Follow every target to `frame`. True if that lost one."""
-        lost = False
-        for target in self._targets:
-            was_seen = target.mask is not None
-            self._follow(target, frame)
-            lost |= was_seen and target.mask is None
-        return lost
+        before, self._passed = self._targets, []
+        self._targets = {
+            id_: _Target(score, self._followed(track, frame))
+            for id_, (score, track) in before.items()
+        }
+        return any(
+            target.track.mask is None and before[id_].track.mask is not None
+            for id_, target in self._targets.items()
+        )
 
     def adopt(
         self,
@@ -89,89 +85,56 @@ class Tracker:
         answered: Frame,
         frame: Frame,
         between: Callable[[], Iterable[Frame]] = tuple,
-        rivals: Sequence[Rival] = (),
-    ) -> tuple[Rival, ...]:
+    ) -> None:
         """Make `referents` the targets. They are from `answered`; the last step was `frame`.
 
         A new one is followed through the frames `between`, so that it is not taken for a
-        look-alike that has come to where it was. Returns the rivals, with ids in place of keys.
+        look-alike that has come to where it was.
         """
-        known, self._targets = self._targets, []
-        keys = [referent.key for referent in referents] + [rival.id for rival in rivals]
-        reserved = set(map(self._ids.get, keys))
-        for referent in referents:
-            # A key that has an id keeps it. Any other referent takes that of a target it overlaps.
-            own = self._ids.get(referent.key)
-            overlaps = {
-                t: t.box_at(answered.time_s).iou(referent.box)
-                for t in known
-                if t.id == own or (own is None and t.id not in reserved)
-            }
-            same = max(overlaps, key=overlaps.__getitem__, default=None)
-            if same is None or overlaps[same] < _SAME_OBJECT_IOU:
-                id_ = self._ids.assign(referent.key)
-                target = self._start(id_, referent, answered, frame, between())
+        known, targets = self._targets, {}
+        for referent, id_ in zip(referents, self._identify(referents, answered), strict=True):
+            old = known[id_].track if id_ in known else None
+            overlap = old.nearest(answered.time_s)[1].iou(referent.box) if old else 0
+            if not old or not overlap or (overlap < _SAME_OBJECT_IOU and referent.is_clear):
+                track = self._start(referent, answered, frame, between())
+            elif _still_serves(old, overlap, referent, answered):
+                track = old
             else:
-                self._ids.assign(referent.key, same.id)
-                fits = referent.mask is None and overlaps[same] >= _SAME_OUTLINE_IOU
-                target = same if fits else self._start(same.id, referent, answered, frame)
+                track = self._start(referent, answered, frame)
                 # It was followed all the way, and the new outline has only jumped here.
-                if frame is not answered and same.mask is not None and not target.meets(same):
-                    target = same
-            target.score = referent.score
-            self._targets.append(target)
-            known = [t for t in known if t.id != target.id]
-        self._dropped = known
-        return tuple(self._identify(rival, answered) for rival in rivals)
+                has_jumped = frame.index > answered.index and not track.box.intersect(old.box).area
+                track = old if has_jumped and old.mask is not None else track
+            targets[id_] = _Target(referent.score, track)
+        self._targets, self._dropped = targets, {i: t for i, t in known.items() if i not in targets}
 
-    def _identify(self, rival: Rival, answered: Frame) -> Rival:
-        """With its id, and like an instance with a box of whole pixels inside the frame."""
-        box = Box(*map(round, rival.box.intersect(bounds(answered.rgb))))
-        return Rival(self._ids.assign(rival.id), float(rival.score), box, bool(rival.tied))
+    def _identify(self, referents: Sequence[Referent], answered: Frame) -> list[int]:
+        """One that has no id takes that of a target it overlaps, or a new one."""
+        if all(referent.id for referent in referents):
+            return [referent.id for referent in referents if referent.id]
+        ids = list(self._targets)
+        places = [self._targets[id_].track.nearest(answered.time_s)[1] for id_ in ids]
+        overlaps = pairwise_ious(box_array([r.box for r in referents]), box_array(places))
+        same = associate(np.where(overlaps >= _SAME_OBJECT_IOU, overlaps, 0))
+        return [
+            referent.id or (ids[same[i]] if i in same else next(self._ids))
+            for i, referent in enumerate(referents)
+        ]
 
     def _start(
-        self,
-        id_: int,
-        referent: Referent,
-        answered: Frame,
-        frame: Frame,
-        between: Iterable[Frame] = (),
-    ) -> _Target:
-        memory: Memory | Frame
-        if referent.mask is None:
-            prediction, memory = self._sam.start(answered, referent.box)
-            mask = prediction.mask
-        else:
-            mask, memory = referent.mask, answered
-        share = float(mask.mean())
-        target = _Target(id_, referent.score, memory, mask if share else None, share)
-        target.mark(answered)
-        last = answered
+        self, referent: Referent, answered: Frame, frame: Frame, between: Iterable[Frame] = ()
+    ) -> MaskTrack:
+        track = MaskTrack.start(self._sam, answered, referent.box, referent.mask)
         for waypoint in between:
-            if _changed(target.box, last, waypoint):
-                self._follow(target, last := waypoint)
-        if frame is not answered:
-            self._follow(target, frame)
-        return target
+            track = self._followed(track, waypoint)
+        return self._followed(track, frame)
 
-    def _follow(self, target: _Target, frame: Frame) -> None:
-        if isinstance(target.memory, Frame):
-            assert target.mask is not None
-            _, target.memory = self._sam.start(target.memory, Box.around(target.mask), target.mask)
-        prediction = self._sam.follow(frame, target.memory)
-        share = float(prediction.mask.mean())
-        # A mask that floods the frame in one step has jumped to the background.
-        if 0 < share <= max(_BURST_MIN_SHARE, _BURST_GROWTH * target.share):
-            self._sam.remember(frame, prediction, target.memory)
-            target.mask, target.share = prediction.mask, share
-        else:
-            target.mask = None
-        target.mark(frame)
+    def _followed(self, track: MaskTrack, frame: Frame) -> MaskTrack:
+        self._passed += [track, track.followed(self._sam, frame)]
+        return self._passed[-1]
 
 
-def _changed(box: Box, before: Frame, after: Frame) -> bool:
-    """Whether anything has happened in the box. An empty one stands for the whole frame."""
-    old, new = before.thumbnail.grey, after.thumbnail.grey
-    scale = old.shape[1] / before.shape[1], old.shape[0] / before.shape[0]
-    window = (box.scaled(*scale) if box.area else bounds(old)).slices
-    return cv2.mean(cv2.absdiff(old[window], new[window]))[0] > noise_level(old) / 2
+def _still_serves(track: MaskTrack, overlap: float, referent: Referent, answered: Frame) -> bool:
+    if referent.mask is not None or not referent.is_clear:
+        return referent.mask is None
+    is_due = referent.id and has_ticked(track.began_s, answered.time_s, _PROMPT_PERIOD_S)
+    return overlap >= _SAME_OUTLINE_IOU and not is_due

@@ -13,6 +13,7 @@ from orvos_core.api.errors import OrvosError
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, checked_query, comma_separated
 from orvos_core.query.parsing import parse
+from orvos_core.reasoners import Context
 from orvos_core.video.depth import Depth, Intrinsics
 from orvos_core.video.images import read_depth, read_rgb
 
@@ -35,10 +36,7 @@ def command(
     if out.exists() or out.suffix.lower() != ".png":
         raise OrvosError(f"--out must name a new .png file, and {out} is not one")
     seen = read_rgb(image), 0, _depth(depth, intrinsics)
-    # Two looks at the same picture, so that words of motion find everything still.
-    camera = Camera()
-    camera.observe(*seen)
-    frame = camera.observe(seen[0], 0.5, seen[2])
+    Camera().observe(*seen)
 
     # These import torch, which --help should not wait for.
     from orvos_core.reasoners.select.reasoner import SelectReasoner
@@ -48,7 +46,16 @@ def command(
     segmenter = Segmenter.load(model, device)
     if not isinstance(select := segmenter.models.reasoner, SelectReasoner):
         raise OrvosError(f"only select can explain itself, and {model} is {segmenter.reasoner}")
-    selection = Search(program, select.models, select.config).select(frame, lambda: None)
+    # Two looks at the same picture, so that words of motion find everything still.
+    camera = Camera()
+    for stamp_s in (0, 0.5):
+        frame = camera.observe(seen[0], stamp_s, seen[2])
+        watched = camera.scene_for(frame, segmenter.models)
+    assert watched
+    if watched.failure:
+        raise OrvosError(f"a model failed: {watched.failure}")
+    search = Search(program, select.models, select.config, itertools.count(1000))
+    selection = search.select(frame, Context(watched.scene), lambda: None)
     mask = np.zeros(frame.shape, bool)
     for one in (chosen.object for chosen in selection.chosen):
         mask |= select.models.sam.outline(frame.picture, one.box) if one.mask is None else one.mask

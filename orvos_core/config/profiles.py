@@ -37,6 +37,7 @@ class Profile(Settings):
     threads: int | None = Field(default=None, ge=1, le=1024)
     reasoner: Literal["auto", "select", "ground", "learned"] = "auto"
     checkpoint: str | None = Field(default=None, min_length=1)
+    watch: bool = True
     reason_period_s: float = Field(default=0.25, ge=0)
     max_reasoned_age_s: float = Field(default=45.0, gt=0)
     max_tracked_age_s: float = Field(default=8.0, gt=0)

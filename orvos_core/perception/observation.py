@@ -50,10 +50,12 @@ class Observation:
             found = found.with_tile(tile, self.detect(tile))
         return found
 
-    def detect(self, window: Box | None = None) -> Detections:
+    def detect(
+        self, window: Box | None = None, interrupt: Callable[[], object] = lambda: None
+    ) -> Detections:
         def run() -> Detections:
             shown = Picture(self.picture.rgb[window.slices]) if window else self.picture
-            return Detections.of(shown, self.models.detector, self.models.open_vocab)
+            return Detections.of(shown, self.models.detector, self.models.open_vocab, interrupt)
 
         return self._shared(window, run)
 
@@ -64,7 +66,7 @@ class Observation:
         return cast(T, self._memos[key])
 
     def class_scores(self, box: Box) -> ClassScores:
-        return self.memo(box, lambda: self.detections.class_scores(box))
+        return self.detections.class_scores(box)
 
     def logits(self, text: str) -> Floats:
         """For each of OWL-ViT's boxes."""

@@ -27,12 +27,12 @@ _REMEMBERED_TEXTS = 64
 @dataclass(frozen=True)
 class OpenVocabBoxes:
     boxes: Floats
-    directions: Tensor
-    offsets: Tensor
+    directions: Floats
+    offsets: Floats
 
-    def logits(self, texts: Tensor) -> Floats:
+    def logits(self, texts: Floats) -> Floats:
         """Boxes by texts."""
-        return (self.directions @ texts.T + self.offsets).cpu().numpy()
+        return self.directions @ texts.T + self.offsets
 
 
 class OwlVit(nn.Module):
@@ -54,16 +54,23 @@ class OpenVocabDetector:
             self._outputs = Outputs(folder, runtime)
         self._graph = compile_graph(OwlVit(self._network), folder, runtime)
         self._runtime = runtime
-        self.read = lru_cache(_REMEMBERED_TEXTS)(self._read)
         entry = Entry("finder-nouns", (digest(folder), _PROMPT, nouns, str(runtime)))
-        self.nouns = entry.get(lambda: self._read(nouns)).to(runtime.device, copy=True)
+        self.nouns = entry.get(lambda: self._read(nouns)).cpu().numpy().copy()
+        self._known = {(noun,): row[None] for noun, row in zip(nouns, self.nouns, strict=True)}
+        self._unknown = lru_cache(_REMEMBERED_TEXTS)(lambda names: self._read(names).cpu().numpy())
+
+    def read(self, names: tuple[str, ...]) -> Floats:
+        """A unit vector for each name."""
+        return self._known[names] if names in self._known else self._unknown(names)
 
     def boxes_of(self, picture: Picture) -> OpenVocabBoxes:
         return picture.shared(self, lambda: self.find(picture.rgb))
 
     def find(self, rgb: Image) -> OpenVocabBoxes:
         boxes, directions, offsets = self._outputs.get((rgb,), lambda: self._run(rgb))
-        return OpenVocabBoxes(pixel_boxes(boxes, rgb), directions, offsets)
+        return OpenVocabBoxes(
+            pixel_boxes(boxes, rgb), directions.cpu().numpy(), offsets.cpu().numpy()
+        )
 
     @torch.inference_mode()
     def _run(self, rgb: Image) -> tuple[Tensor, Tensor, Tensor]:

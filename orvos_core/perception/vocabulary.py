@@ -119,6 +119,9 @@ HOLDERS = frozenset(
 """Objects that something may be on or in. After any other noun, "on" and "in" tell of a place."""
 MAY_HOLD = HOLDERS | {"person"}
 OF_A_PERSON = frozenset([*KINDS["clothing"], "hand", "face", "glasses", "watch"])
+AGENTS = frozenset(["person", "hand", "robot arm"])
+"""What handles other things."""
+ARM_TEXTS = ("a robot arm", "a robotic gripper")
 SEX_TEXTS = ("a man or a boy", "a woman or a girl")
 SEXES = {
     **dict.fromkeys(("man", "boy", "guy", "male", "dude", "gentleman", "father", "dad"), 0),

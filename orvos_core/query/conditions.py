@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from orvos_core.config.select import SelectConfig
+from orvos_core.geometry import Box
 from orvos_core.query import motions, ordering, relations
 from orvos_core.query.inspector import Inspector
+from orvos_core.query.past import as_it_was
 from orvos_core.query.program import Filter, Node, Not, Order, Rank, Relate
-from orvos_core.query.ranging import log_ranges
+from orvos_core.query.ranging import apparent_range, log_ranges
 from orvos_core.query.ranker import log_chance
 from orvos_core.query.reading import read_out
 from orvos_core.query.selection import Candidate, Memory, Verdict
@@ -44,7 +46,7 @@ class Context:
 
 def is_an_order(node: Node) -> bool:
     return isinstance(node, Rank) or (
-        isinstance(node, Relate) and node.relation in relations.BY_DISTANCE
+        isinstance(node, Relate) and (node.relation in relations.BY_DISTANCE or bool(node.when))
     )
 
 
@@ -104,7 +106,9 @@ def ordered(
         passed = context.memory.passed[node.of]
         weights |= {one: 1.0 for one in context.scene.gone if one.id in passed}
     keys: ordering.Keys = {}
-    if node.by in ordering.BY_RANGE:
+    if node.when and node.by not in ordering.EVENTS:
+        keys = _former_keys(node, weights, view)
+    elif node.by in ordering.BY_RANGE:
         sign, ranges = ordering.BY_RANGE[node.by], context.log_ranges(list(weights))
         keys = {one: sign * x / ordering.RANGE_STEP for one, x in ranges.items()}
     elif node.by is not Order.MIDDLE:
@@ -119,6 +123,19 @@ def ordered(
     first = node.place - 1
     places = range(first, first + (number or 1))
     return placed(node, name, candidates, keys, weights, places, node.soft, context)
+
+
+def _former_keys(node: Rank, weights: dict[TrackedObject, float], view: Box) -> ordering.Keys:
+    now = {was: one for one in weights if (was := as_it_was(one, node.when))}
+    keys: ordering.Keys = {}
+    if node.by in ordering.BY_RANGE:
+        scale = ordering.BY_RANGE[node.by] / ordering.RANGE_STEP
+        keys = {was: scale * apparent_range(was.box, view) for was in now}
+    elif node.by is not Order.MIDDLE:
+        keys = ordering.keys(list(now), node.by, view)
+    elif now:
+        keys = ordering.from_the_middle({was: weights[now[was]] for was in now}, view, node.soft)
+    return {now[was]: key for was, key in keys.items()}
 
 
 def placed(

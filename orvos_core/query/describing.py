@@ -16,7 +16,9 @@ from orvos_core.query.nesting import SURE_DETECTION, distinct
 from orvos_core.query.program import Describe
 from orvos_core.query.selection import Belief, Candidate, Verdict
 from orvos_core.query.weights import Weights
+from orvos_core.scene.events import EventKind
 from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.scene.smoothing import moving_average, total_weight
 
 _HOPELESS = -6.0
 _PLAUSIBLE = -2.0
@@ -32,6 +34,7 @@ _WHOLE_SHARE = 0.8
 _SHARPNESS = 2.0
 _POSSIBLE = 0.15
 _LOOK_ALIKE = 0.92
+_HANDLED = EventKind.PICKED_UP, EventKind.PUT_DOWN
 _PARTS_OF_A_WHOLE = 12
 
 
@@ -51,11 +54,7 @@ class Describer:
 
     def candidates(self, looked_at: Sequence[TrackedObject]) -> list[tuple[Candidate, Belief]]:
         """Every plausible object once. Only those in `looked_at` get a look at their crop."""
-        kinds = {
-            one: self._kind_odds(one, one in looked_at)
-            for one in self.scene.objects
-            if self._is_held(one) or not one.misses
-        }
+        kinds = {one: self._kind_odds(one, one in looked_at) for one in self.scene.objects}
         kinds = {
             one: odds
             for one, odds in kinds.items()
@@ -77,11 +76,12 @@ class Describer:
 
         Unless `everything` is wanted, a crowd takes several answers to go through.
         """
-        odds = {o: self._glance(o) for o in self.scene.objects if not o.misses}
+        odds = {o: self._glance(o) for o in self.scene.objects}
         order = sorted((o for o in odds if odds[o] > _HOPELESS), key=lambda o: -odds[o])
         most = self.config.max_candidates
         likely = [one for one in order if odds[one] > _PLAUSIBLE or self._is_held(one)]
-        if not any(map(self._is_held, likely)):
+        is_settled = not gate.has_traits(self.wanted) and max(odds.values(), default=0) >= _SURE
+        if not (is_settled or any(map(self._is_held, likely))):
             likely += order[len(likely) : most]
             if max(odds.values(), default=0) < 0:  # The detectors may be at a loss.
                 rest = [one for one in odds if one not in likely]
@@ -110,7 +110,9 @@ class Describer:
         if kind := gate.kind_gate(self.wanted):
             return gate.log_odds(kind, Stage.DETECTORS, partial(self._feature, one), self.weights)
         # Traits tell an object from the background too.
-        return self._feature(one, "objectness") + gate.has_traits(self.wanted)
+        odds = self._feature(one, "objectness") + gate.has_traits(self.wanted)
+        # What has been handled is a thing, whatever the detectors make of it.
+        return max(odds, _DOUBT) if one.history.last(*_HANDLED) is not None else odds
 
     def _promise(self, one: TrackedObject, odds: float) -> float:
         hints = ("traits_found", "colour_in_box") if gate.has_traits(self.wanted) else ()
@@ -175,10 +177,10 @@ class Describer:
         # Doubts about a glimpse must not hold back the full view, so only a match has inertia.
         if not (past and past.matches):
             return Belief(_clipped(kind), traits, now_s, 1, False)
-        total = 1 + past.total_weight * 0.5 ** ((now_s - past.time_s) / _HALF_LIFE_S)
+        total = total_weight(past.total_weight, now_s - past.time_s, _HALF_LIFE_S)
         if traits is not None and past.traits is not None:
-            traits = past.traits + (traits - past.traits) / total
-        return Belief(past.kind + (_clipped(kind) - past.kind) / total, traits, now_s, total, True)
+            traits = moving_average(past.traits, traits, total)
+        return Belief(moving_average(past.kind, _clipped(kind), total), traits, now_s, total, True)
 
     def _candidate(
         self, one: TrackedObject, kind: float, lag: float | None, is_looked_at: bool

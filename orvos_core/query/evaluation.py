@@ -9,6 +9,7 @@ from orvos_core.query import conditions, gate, reasons, relating
 from orvos_core.query.conditions import Context
 from orvos_core.query.describing import Describer
 from orvos_core.query.inspector import Found, Inspector
+from orvos_core.query.past import DEEDS
 from orvos_core.query.program import (
     And,
     Count,
@@ -18,10 +19,12 @@ from orvos_core.query.program import (
     Not,
     Or,
     PartOf,
+    Pick,
     Program,
     Rank,
     Region,
     Relate,
+    children,
     walk,
 )
 from orvos_core.query.ranker import log_chance, rank
@@ -34,6 +37,7 @@ _CLOSE_CALL = 1.5
 _TAKEOVER = 2.0
 _RIVAL = 3.0
 _TIE = 1.0
+_NOTABLE = 0.4
 _MAX_RIVALS = 5
 
 
@@ -60,7 +64,7 @@ def evaluate(
         tuple(outcome.rivals),
         tuple(outcome.candidates),
         tuple(run.anchors.values()),
-        "; ".join([read_out(program), *sorted(context.notes)]),
+        "; ".join([read_out(program), *sorted(context.notes | scene.notes)]),
         outcome.reason,
         context.memory,
     )
@@ -86,6 +90,8 @@ class _Run:
     doubts: list[int] = field(default_factory=list)
     """Objects on which the VLM could change the selection, the most telling first."""
     anchors: dict[tuple[Node, int], Candidate] = field(default_factory=dict)
+    failures: dict[Node, str] = field(default_factory=dict)
+    """Why what was pointed at is not in view."""
     _described: dict[Describe, list[Candidate]] = field(default_factory=dict)
 
     def select(self, node: Node) -> _Outcome:
@@ -94,14 +100,16 @@ class _Run:
         if isinstance(node, Count) and isinstance(node.of, And):
             return _joined([self.select(Count(of=item)) for item in node.of.items])
         inner, number = (node.of, node.number) if isinstance(node, Count) else (node, 1)
-        ranked = self._ranked(inner, self.candidates(inner, number))
+        ranked = self._ranked(
+            inner, list(filter(self._may_be_meant, self.candidates(inner, number)))
+        )
         passing = [one for one in ranked if one.passes]
         if number == 1:
             outcome = self._one(node, ranked, passing)
         else:
             self.doubts += [i for one in ranked[:number] for i in sorted(one.in_doubt)]
             chosen = passing[:number] if len(passing) >= (number or 1) else []
-            reason = "" if chosen else reasons.why_not(inner, ranked, number)
+            reason = "" if chosen else self._why_not(inner, ranked, number)
             outcome = _Outcome(chosen, ranked, reason, _rivals(chosen, passing[len(chosen) :]))
         ids, past = frozenset(one.object.id for one in outcome.chosen), self.context.past
         # What has left the view is still preferred when it returns, if no other was chosen since.
@@ -137,6 +145,8 @@ class _Run:
                 found = self._parts(node)
             case Region():
                 found = _found(node.surface, context.inspector.region(node))
+            case Pick():
+                found = self._picked(node)
             case Count(number=None):
                 found = self.candidates(node.of, None)
             case _:
@@ -145,11 +155,21 @@ class _Run:
         context.memory.passed[node] = frozenset([*gone, *(c.object.id for c in found if c.passes)])
         return found
 
+    def _may_be_meant(self, one: Candidate) -> bool:
+        context = self.context
+        if one.object in context.scene.gone:
+            return False
+        return not (one.is_possible and context.inspector.is_own_body(one.object))
+
     def _describer(self, wanted: Describe) -> Describer:
         context = self.context
         past = {i: belief for (node, i), belief in context.past.beliefs.items() if node == wanted}
         is_unique = wanted not in _shared(self.target)
-        seen = context.scene, context.inspector, context.config
+        scene = context.scene
+        if wanted in _recalled(self.target):
+            storied = [one for one in scene.gone if one.history.events and one.score > _NOTABLE]
+            scene = replace(scene, objects=(*scene.objects, *storied))
+        seen = scene, context.inspector, context.config
         return Describer(wanted, *seen, self.weights, past, self.verified, is_unique)
 
     def _describe(self, wanted: Describe) -> list[Candidate]:
@@ -167,7 +187,7 @@ class _Run:
     def _anchors(self, node: Node, are_needed: bool) -> relating.Anchors:
         ranked = self._ranked(node, self.candidates(node)) if are_needed else []
         self.anchors |= {(node, one.object.id): one for one in ranked}
-        return relating.Anchors(ranked, reasons.why_not(node, ranked))
+        return relating.Anchors(ranked, self._why_not(node, ranked))
 
     def _any(self, node: Or, number: int | None, nested: bool) -> list[Candidate]:
         found: list[Candidate] = []
@@ -176,6 +196,17 @@ class _Run:
                 break
             found += self.candidates(item, number, nested)
         return _each_once(sorted(found, key=lambda one: (not one.passes, -one.weight)))
+
+    def _picked(self, node: Pick) -> list[Candidate]:
+        found = self.context.inspector.pointed_at(node)
+        if isinstance(found, str):
+            self.failures[node] = found
+            return []
+        return _found("object", [(found, 1.0)])
+
+    def _why_not(self, node: Node, ranked: list[Candidate], number: int | None = 1) -> str:
+        failure = self.failures.get(next(n for n in walk(node) if not children(n)))
+        return failure or reasons.why_not(node, ranked, number)
 
     def _parts(self, node: PartOf) -> list[Candidate]:
         found = [
@@ -207,7 +238,7 @@ class _Run:
         if len(close) > 1:
             self.doubts += [one.object.id for one in close[:2]]
         if not passing:
-            return _Outcome([], ranked, reasons.why_not(node, ranked))
+            return _Outcome([], ranked, self._why_not(node, ranked))
         held = self.context.past.chosen.get(node, frozenset())
         margin = 0 if any(map(conditions.is_an_order, walk(node))) else _TAKEOVER
 
@@ -224,6 +255,13 @@ def _shared(target: Node) -> Iterator[Node]:
     for node in walk(target):
         if isinstance(node, Rank | Relate | Count) or (isinstance(node, Filter) and not node.soft):
             yield from node.of.items if isinstance(node.of, Or) else [node.of]
+
+
+def _recalled(target: Node) -> Iterator[Node]:
+    """Those that an event is told of, which may since have gone from view."""
+    for node in walk(target):
+        if isinstance(node, Relate) and node.relation in DEEDS:
+            yield from walk(node.anchors[0])
 
 
 def _plural(target: Node) -> Iterator[Node]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from orvos_core.geometry import Floats
-from orvos_core.query.program import Describe, PartOf, Region
+from orvos_core.query.program import Describe, PartOf, Pick, Region
 from orvos_core.scene.objects import TrackedObject
 
 Found = Sequence[tuple[TrackedObject, float]]
@@ -26,6 +26,12 @@ class Inspector(Protocol):
 
     def text_match(self, text: str, one: TrackedObject) -> float:
         """The chance that this is written on it."""
+
+    def is_own_body(self, one: TrackedObject) -> bool:
+        """Whether it lies in the robot's self mask."""
+
+    def pointed_at(self, pick: Pick) -> TrackedObject | str:
+        """The object, or why it is not in view."""
 
     def parts(self, wanted: PartOf, whole: TrackedObject) -> Found: ...
 

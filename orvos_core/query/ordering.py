@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from orvos_core.geometry import Box
 from orvos_core.query.program import Order
-from orvos_core.scene.history import MotionHistory
+from orvos_core.scene.events import EventKind, ObjectHistory
 from orvos_core.scene.objects import TrackedObject
 
 PLACE_STEP = 0.015
@@ -19,7 +19,7 @@ PLACE_STEP = 0.015
 RANGE_STEP = 0.02
 _SIZE_STEP = 0.05
 _SPEED_STEP = 0.2
-_TIME_STEP_S = 1e-3
+TIME_STEP_S = 1e-3
 _PLAIN_SHARE = 0.35
 """In a soft order, an object under this share of another's area counts less against it."""
 
@@ -42,18 +42,28 @@ SIZES: dict[Order, Callable[[Box], float]] = {
     Order.TALLEST: lambda box: -math.log(box.height),
     Order.SHORTEST: lambda box: math.log(box.height),
 }
+ARRIVALS = EventKind.ENTERED, EventKind.RETURNED
 # When it happened, if it has; and 1 where the earliest wins, -1 where the latest does.
-EVENTS: dict[Order, tuple[Callable[[MotionHistory], float | None], int]] = {
-    Order.MOVED_FIRST: (lambda h: h.first_moved_s, 1),
-    Order.MOVED_LAST: (lambda h: h.started_s, -1),
-    Order.STOPPED_FIRST: (lambda h: None if h.moving else h.moved_s, 1),
-    Order.STOPPED_LAST: (lambda h: None if h.moving else h.moved_s, -1),
+EVENTS: dict[Order, tuple[Callable[[ObjectHistory], float | None], int]] = {
+    Order.MOVED_FIRST: (lambda h: h.first(EventKind.MOVED), 1),
+    Order.MOVED_LAST: (lambda h: h.last(EventKind.MOVED), -1),
+    Order.STOPPED_FIRST: (lambda h: None if h.moving else h.last(EventKind.STOPPED), 1),
+    Order.STOPPED_LAST: (lambda h: None if h.moving else h.last(EventKind.STOPPED), -1),
     Order.ENTERED_FIRST: (lambda h: h.seen_s, 1),
-    Order.ENTERED_LAST: (lambda h: h.entered_s, -1),
+    Order.ENTERED_LAST: (lambda h: h.last(*ARRIVALS), -1),
+    Order.PICKED_UP_FIRST: (lambda h: h.first(EventKind.PICKED_UP), 1),
+    Order.PICKED_UP_LAST: (lambda h: h.last(EventKind.PICKED_UP), -1),
+    Order.PUT_DOWN_FIRST: (lambda h: h.first(EventKind.PUT_DOWN), 1),
+    Order.PUT_DOWN_LAST: (lambda h: h.last(EventKind.PUT_DOWN), -1),
+    Order.TOUCHED_FIRST: (lambda h: h.first(EventKind.TOUCHED), 1),
+    Order.TOUCHED_LAST: (lambda h: h.last(EventKind.TOUCHED), -1),
 }
 BY_RANGE = {Order.NEAREST: 1, Order.FARTHEST: -1}
 SPEEDS = {Order.FASTEST: -1, Order.SLOWEST: 1}
-NEED_MOTION = {*SPEEDS, *EVENTS} - {Order.ENTERED_FIRST, Order.ENTERED_LAST}
+NEED_MOTION = {
+    *SPEEDS,
+    *(order for order in EVENTS if order.value.startswith(("moved", "stopped"))),
+}
 
 
 def place_step(view: Box) -> float:
@@ -78,7 +88,7 @@ def keys(objects: Sequence[TrackedObject], order: Order, view: Box) -> Keys:
             if o.history.moving and o.history.movement
         }
     when, sign = EVENTS[order]
-    return {o: sign * s / _TIME_STEP_S for o in objects if (s := when(o.history)) is not None}
+    return {o: sign * s / TIME_STEP_S for o in objects if (s := when(o.history)) is not None}
 
 
 def from_the_middle(weights: Mapping[TrackedObject, float], view: Box, soft: bool) -> Keys:

@@ -18,9 +18,9 @@ def log_ranges(
     metres = {one: inspector.distance_m(one) for one in objects}
     if metres and all(metres.values()):
         return {one: math.log(distance or 1) for one, distance in metres.items()}, FROM_DEPTH
-    return {one: _apparent(one.box, view) for one in metres}, FROM_IMAGE
+    return {one: apparent_range(one.box, view) for one in metres}, FROM_IMAGE
 
 
-def _apparent(box: Box, view: Box) -> float:
+def apparent_range(box: Box, view: Box) -> float:
     """On a floor or a table, the nearer thing stands lower in the picture, and is larger."""
     return -box.y1 / view.height - _SIZE_CUE * math.sqrt(box.area / view.area)

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from orvos_core.perception.vocabulary import indefinite
 from orvos_core.query.describing import condition_names
 from orvos_core.query.language.lexicon import plural
-from orvos_core.query.program import And, Describe, Node, Or, PartOf, Region, children, subject_of
+from orvos_core.query.program import (
+    And,
+    Describe,
+    Node,
+    Or,
+    PartOf,
+    Pick,
+    Region,
+    children,
+    subject_of,
+)
 from orvos_core.query.selection import Candidate
 
 
@@ -40,6 +50,8 @@ def _kind(node: Node) -> str:
             return condition_names(node)[0]
         case Region():
             return f"free space on {indefinite(node.surface)}" if node.free else node.surface
+        case Pick():
+            return "such object"
         case PartOf():
             return f"{node.part.noun} of {indefinite(_kind(node.whole))}"
         case And() | Or():

@@ -16,6 +16,8 @@ from orvos_core.query.conditions import (
     placed,
     with_condition,
 )
+from orvos_core.query.handling import by_events, in_contact
+from orvos_core.query.past import DEEDS, as_it_was
 from orvos_core.query.program import Relate, Relation, subject_of
 from orvos_core.query.ranging import FROM_IMAGE
 from orvos_core.query.ranker import log_chance
@@ -27,6 +29,7 @@ _ANCHOR_WEIGHT = 0.1
 """A sentence takes its other object for granted, so the best candidate needs little evidence."""
 _MAX_ANCHORS = 24
 _LOOSELY = 0.6
+_CONTACTS = {Relation.HOLDING, Relation.HELD_BY, Relation.TOUCHING}
 _EXACT = {Relation.IN, Relation.CONTAINING, Relation.LEFT_OF, Relation.RIGHT_OF}
 
 
@@ -51,7 +54,10 @@ def related(
 ) -> list[Candidate]:
     groups = [anchor.weights for anchor in anchors]
     name = f"{node.relation.value.replace('_', ' ')} {' and '.join(map(read_out, node.anchors))}"
-    if not all(groups):
+    if node.relation in DEEDS:
+        return by_events(node, name, candidates, groups[0], number, context)
+    contacts = _contacts(node, candidates, groups[0], context)
+    if not all(groups) and not any(contacts.values()):
         failure = "; ".join(anchor.why_not for anchor in anchors if not anchor.weights)
         doubts = frozenset().union(*(c.in_doubt for a in anchors for c in a.ranked[:1]))
         verdict = Verdict.certain(name, False, failure)
@@ -70,6 +76,8 @@ def related(
         candidates = [one for one in candidates if one.object not in named]
 
     def tested(one: Candidate) -> Candidate:
+        if (is_in_contact := contacts.get(one)) is not None or not all(groups):
+            return with_condition(one, Verdict.certain(name, bool(is_in_contact)))
         options = [
             (
                 _chance(node, one.object, [other.object for other in others], ranges, context)
@@ -90,6 +98,15 @@ def related(
     return list(map(tested, candidates))
 
 
+def _contacts(
+    node: Relate, candidates: list[Candidate], anchors: Mapping[Candidate, float], context: Context
+) -> dict[Candidate, bool | None]:
+    if node.relation not in _CONTACTS or node.when:
+        return {}
+    others = [anchor.object for anchor, weight in anchors.items() if weight > 0.5]
+    return {one: in_contact(node, one.object, others, context.scene) for one in candidates}
+
+
 def _chance(
     node: Relate,
     one: TrackedObject,
@@ -97,7 +114,10 @@ def _chance(
     ranges: Mapping[TrackedObject, float],
     context: Context,
 ) -> float:
-    relation, box, boxes = node.relation, one.box, [other.box for other in others]
+    places = [was.box for o in (one, *others) if (was := as_it_was(o, node.when))]
+    if len(places) <= len(others):
+        return 0
+    relation, (box, *boxes) = node.relation, places
     if any(a.iou(b) >= SAME_OBJECT_IOU for a, b in itertools.combinations([box, *boxes], 2)):
         # Sauce has the box of the bowl that it fills. No everyday object does.
         noun = subject_of(node).noun
@@ -125,12 +145,14 @@ def _by_distance(
     context: Context,
 ) -> list[Candidate]:
     weights = counting(candidates)
-    boxes = [anchor.object.box for anchor, weight in anchors.items() if weight > 0.5]
+    likely = [anchor.object for anchor, weight in anchors.items() if weight > 0.5]
+    boxes = [was.box for other in likely if (was := as_it_was(other, node.when))]
     scale = relations.BY_DISTANCE[node.relation] / ordering.place_step(context.scene.view)
     keys = {
-        one: scale * min(relations.distance(one.box, box) for box in others)
+        one: scale * min(relations.distance(was.box, box) for box in others)
         for one in weights
-        if (others := [box for box in boxes if box.iou(one.box) < SAME_OBJECT_IOU])
+        if (was := as_it_was(one, node.when))
+        and (others := [box for box in boxes if relations.holds(node.relation, was.box, [box])])
     }
     if number is None:
         return first_half(name, candidates, keys, weights, None)

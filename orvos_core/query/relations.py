@@ -146,6 +146,7 @@ _TESTS: dict[Relation, Callable[[Box, Box, float], bool]] = {
     Relation.RIDING: _riding,
     Relation.HOLDING: _holding,
     Relation.HELD_BY: lambda a, b, slack: _holding(b, a, slack),
-    Relation.CLOSEST_TO: lambda a, b, slack: b.share_inside(a) < 0.8,
-    Relation.FARTHEST_FROM: lambda a, b, slack: True,
+    Relation.CLOSEST_TO: lambda a, b, slack: b.share_inside(a) < 0.8 and a.iou(b) < 0.7,
+    Relation.FARTHEST_FROM: lambda a, b, slack: a.iou(b) < 0.7,
+    Relation.TOUCHING: lambda a, b, slack: gap(a, b) <= slack / 2 and b.share_inside(a) < 0.8,
 }

@@ -80,10 +80,6 @@ class Memory:
     passed: dict[Node, frozenset[int]] = field(default_factory=dict)
     chosen: dict[Node, frozenset[int]] = field(default_factory=dict)
 
-    @property
-    def of_interest(self) -> set[int]:
-        return {id_ for (_, id_), belief in self.beliefs.items() if belief.matches}
-
 
 class RivalCandidate(NamedTuple):
     candidate: Candidate

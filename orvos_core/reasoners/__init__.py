@@ -1,11 +1,12 @@
 """A reasoner says who the referent is on one frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from orvos_core.api.result import Rival
 from orvos_core.geometry import Box, Mask
+from orvos_core.scene.objects import Scene
 from orvos_core.video.frames import Frame
 
 StateT = TypeVar("StateT")
@@ -17,8 +18,10 @@ class Referent:
     score: float
     mask: Mask | None = field(default=None, compare=False)
     """Without one, SAM 2 outlines what is in the box."""
-    key: int | None = None
-    """The reasoner's own id for the object, unique within one state."""
+    id: int | None = None
+    """Without one, it takes that of the target that it overlaps."""
+    is_clear: bool = True
+    """False where the box is only a guess, and worse than a mask that has followed it."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,32 @@ class Answer:
     reason: str = ""
     """Why nothing matches."""
     rivals: tuple[Rival, ...] = ()
-    """Close seconds, the best first. Each one's `id` is its key, as a referent's."""
+    """Close seconds, the best first."""
+    near_miss: float = 0.0
+    """With no referent, the best score of those that were ruled out."""
+    is_doubtful: bool = False
+    """Whether a better model might well answer otherwise."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the camera and the stream know of a frame."""
+
+    scene: Scene | None = None
+    followed: Mapping[int, Box] = field(default_factory=dict)
+    """Where SAM 2 has followed the last answer's referents to, by id."""
 
 
 class Reasoner(Protocol[StateT]):
     """Holds weights only. All that it remembers of a stream is in that stream's state."""
 
-    def start(self, query: str) -> StateT:
-        """A state with no history. Quick: it runs on the camera's thread."""
+    def start(self, query: str, ids: Iterator[int], /) -> StateT:
+        """A state with no history. Quick: it runs on the camera's thread.
 
-    def decide(self, frame: Frame, state: StateT, interrupt: Callable[[], object], /) -> Answer:
+        `ids` are for what it finds that the camera's scene does not hold.
+        """
+
+    def decide(
+        self, frame: Frame, state: StateT, interrupt: Callable[[], object], context: Context, /
+    ) -> Answer:
         """Calls `interrupt` between slow steps; it raises once the answer is not wanted."""

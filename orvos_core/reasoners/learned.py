@@ -39,7 +39,7 @@ class LearnedReasoner:
         self._taught = card.queries
         self._min_step_s = _STEP_SLACK * card.step_range_s[0]
 
-    def start(self, query: str) -> LearnedState:
+    def start(self, query: str, ids: object = None) -> LearnedState:
         if query in (self._taught or ()):
             return LearnedState(query)
         try:
@@ -53,7 +53,13 @@ class LearnedReasoner:
         return LearnedState(taught) if taught else LearnedState(words, _only(self._taught))
 
     @torch.inference_mode()
-    def decide(self, frame: Frame, state: LearnedState, interrupt: Callable[[], object]) -> Answer:
+    def decide(
+        self,
+        frame: Frame,
+        state: LearnedState,
+        interrupt: Callable[[], object],
+        context: object = None,
+    ) -> Answer:
         if state.unsupported:
             return Answer(unsupported=state.unsupported, reading=state.query)
         network, picture = self._network, frame.picture

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import torch
@@ -47,18 +48,29 @@ class OpenVinoGraph:
         self._precision = "bf16" if dtype == torch.bfloat16 else "f32"
         self._graph: Tensor | None = None
         """Mapped from its file. The requests read their weights from it."""
-        self._requests: dict[int, Any] = {}
+        self._compiled: dict[int, Any] = {}
+        self._idle: dict[int, SimpleQueue[Any]] = {}
         self._is_faulty = False
-        self._lock = threading.Lock()
+        self._compiling = threading.Lock()
 
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
         threads = torch.get_num_threads()
-        with self._lock:
-            if threads not in self._requests and not self._is_faulty:
-                self._load(inputs, threads)
-            if not self._is_faulty:
-                return _infer(self._requests[threads], inputs)
-        return self._plain(*inputs)
+        if threads not in self._compiled and not self._is_faulty:
+            with self._compiling:
+                if threads not in self._compiled and not self._is_faulty:
+                    self._load(inputs, threads)
+        if self._is_faulty:
+            return self._plain(*inputs)
+        # A request holds one pass's buffers. With its own, no caller waits for another.
+        idle = self._idle.setdefault(threads, SimpleQueue())
+        try:
+            request = idle.get_nowait()
+        except Empty:
+            request = self._compiled[threads].create_infer_request()
+        try:
+            return _infer(request, inputs)
+        finally:
+            idle.put(request)
 
     def _load(self, inputs: Sequence[Tensor], threads: int) -> None:
         shapes = [[*t.shape] if self._sized else [*t.shape[:2], -1, -1] for t in inputs]
@@ -67,12 +79,13 @@ class OpenVinoGraph:
             self._graph = entry.read()
         if self._graph is None:
             graph, expected = self._export(inputs, shapes)
-            if not all(map(_agree, _infer(self._open(graph, threads), inputs), expected)):
+            request = self._open(graph, threads).create_infer_request()
+            if not all(map(_agree, _infer(request, inputs), expected)):
                 _log.warning("OpenVINO gets %s wrong on this CPU, so torch runs it", self._name)
                 self._is_faulty = True
                 return
             self._graph = entry.keep(graph)
-        self._requests[threads] = self._open(self._graph, threads)
+        self._compiled[threads] = self._open(self._graph, threads)
 
     def _export(self, inputs: Sequence[Tensor], shapes: list[list[int]]) -> tuple[Tensor, Any]:
         """The graph, and what torch makes of the inputs."""
@@ -94,7 +107,7 @@ class OpenVinoGraph:
 
     def _open(self, graph: Tensor, threads: int) -> Any:
         blob = ov.Tensor(graph.numpy(), shared_memory=True)
-        return _core.import_model(blob, "CPU", self._options(threads)).create_infer_request()
+        return _core.import_model(blob, "CPU", self._options(threads))
 
     def _options(self, threads: int) -> dict[str, object]:
         return {

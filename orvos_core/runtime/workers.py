@@ -1,4 +1,4 @@
-"""Shares the cores between the camera's thread, the tracker and the reasoner."""
+"""Shares the cores between the camera's thread, the scene, the reasoner and the tracker."""
 
 import itertools
 import os
@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from enum import Enum
 from queue import PriorityQueue
 from typing import Any, TypeVar
 from weakref import ref
@@ -21,11 +22,21 @@ _NICENESS = 10
 _REMEMBERED_PICKS = 16
 
 
-class Workers:
-    """One thread for each model, serving every stream in turn, below the camera's priority.
+class Stage(Enum):
+    SCENE = "scene"
+    REASONER = "reasoner"
+    TRACKER = "tracker"
 
-    The tracker computes on half of the cores. The reasoner has all of them, or under a `limit`
-    the other half. With a limit of one they take turns.
+
+_SLICES_S = {Stage.SCENE: 0.2, Stage.REASONER: 0.6}
+"""How long each works before it lets the other in. Most answers fit in one slice."""
+
+
+class Workers:
+    """One thread for each stage, serving every camera and stream, below the camera's priority.
+
+    The tracker computes on half of the cores. The scene and the reasoner take turns on all of
+    them, or under a `limit` on the other half. With a limit of one, all three take turns.
     """
 
     def __init__(self, limit: int | None = None) -> None:
@@ -33,15 +44,20 @@ class Workers:
 
         cores = limit or torch.get_num_threads()
         tracker = max(cores // 2, 1)
-        reasoner = max(cores - tracker, 1) if limit else cores
-        self._turns = Turns(1 if limit == 1 else 2)
-        self.tracker = Worker("orvos-tracker", tracker, self._turns)
-        self.reasoner = Worker("orvos-reasoner", reasoner, self._turns)
+        others = max(cores - tracker, 1) if limit else cores
+        self._turns, self._slices_s = Turns(1), {} if limit == 1 else _SLICES_S
+        self._workers = {stage: Worker(stage, others, self._turns) for stage in _SLICES_S}
+        turns = self._turns if limit == 1 else Turns(1)
+        self._workers[Stage.TRACKER] = Worker(Stage.TRACKER, tracker, turns)
 
-    def give_way(self) -> None:
+    def __getitem__(self, stage: Stage) -> "Worker":
+        return self._workers[stage]
+
+    def give_way(self, stage: Stage) -> None:
         """Called by a long job between its steps."""
-        self._turns.leave()
-        self._turns.enter()
+        if time.monotonic() - self._turns.entered_at >= self._slices_s.get(stage, 0):
+            self._turns.leave()
+            self._turns.enter()
 
 
 @dataclass
@@ -54,8 +70,8 @@ class Ticket:
 class Worker:
     """A thread that serves whoever has gone longest without."""
 
-    def __init__(self, name: str, threads: int, turns: "Turns") -> None:
-        self._thread = ThreadPoolExecutor(1, name, _settle, (threads,))
+    def __init__(self, stage: Stage, threads: int, turns: "Turns") -> None:
+        self._thread = ThreadPoolExecutor(1, f"orvos-{stage.value}", _settle, (threads,))
         self._turns = turns
         self._numbers = itertools.count()
         self._line: PriorityQueue[tuple[Any, ...]] = PriorityQueue()
@@ -98,6 +114,7 @@ class Turns:
     """Lets in so many threads at a time, in the order that they came."""
 
     def __init__(self, places: int) -> None:
+        self.entered_at = 0.0
         self._places = places
         self._line: deque[int] = deque()
         self._moved = threading.Condition()
@@ -113,6 +130,7 @@ class Turns:
         with self._moved:
             self._line.append(me := threading.get_ident())
             self._moved.wait_for(lambda: self._line.index(me) < self._places)
+            self.entered_at = time.monotonic()
 
     def leave(self) -> None:
         with self._moved:

@@ -1,22 +1,23 @@
-"""How things moved between two thumbnails, with the camera's own motion removed."""
+"""How things moved between two frames, with the camera's own motion removed."""
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Floats, Image, bounds, pixel_grid
-from orvos_core.video.frames import Frame, Thumbnail
+from orvos_core.geometry import Box, Floats
+from orvos_core.video.flow import Flow
+from orvos_core.video.frames import Frame
 
-_BASELINE_S = 0.25
-_MIN_BASELINE_S = 0.05
 _MIN_BACKGROUND_CORNERS = 12
-_NOISE_PX = 0.4
-_GROWTH_GRID = 6
-_NEW_GREY_CHANGE = 10
+_NOISE_CELLS = 0.4
+"""In the thumbnail's pixels."""
+_NEIGHBOURS = 9
+_PARALLAX_SHARE = 0.15
+"""Of the ground's flow: what a thing that stands on it can seem to move by."""
+_GROWTH_PAIRS = np.random.default_rng(0).integers(256, size=(2, 200))
 
 
 class Movement(NamedTuple):
@@ -31,107 +32,89 @@ class Movement(NamedTuple):
         return math.hypot(self.right, self.down, self.growth / 2)
 
 
-class Flow:
-    """The optical flow between an earlier thumbnail and a frame."""
+STILL = Movement(0, 0, 0)
 
-    def __init__(self, frame: Frame, earlier: Thumbnail, objects: Sequence[Box]) -> None:
+
+class Motion:
+    """From one frame to a later one. Boxes are given as they were on the first."""
+
+    def __init__(self, before: Frame, after: Frame, objects: Sequence[Box]) -> None:
         """`objects` are kept out of the estimate of the camera's motion."""
-        self._grey, self._earlier = frame.thumbnail.grey, earlier.grey
-        self._seconds = frame.time_s - earlier.time_s
-        self._scale = self._grey.shape[1] / frame.shape[1], self._grey.shape[0] / frame.shape[0]
-        self._objects = objects
+        self.since = before.index
+        self.seconds = after.time_s - before.time_s
+        grey = before.thumbnail.grey
+        self.flow = Flow(grey, after.thumbnail.grey, after.shape, fine=True)
+        self._cell_px = after.shape[1] / grey.shape[1]
+        self._camera = np.eye(2, 3, dtype=np.float32)
+        self._ground: Floats | None = None
+        """Corners of the background, where the camera has moved."""
+        if before.keyframe is not after.keyframe:
+            self._fit_camera(before, objects)
 
-    def later_place(self, box: Box) -> Box:
-        """Where a box on the earlier thumbnail has gone. It may reach past the frame."""
-        seen = box.scaled(*self._scale).intersect(bounds(self._grey))
-        if not seen.area:
+    @property
+    def camera_has_moved(self) -> bool:
+        return self._ground is not None
+
+    def if_still(self, box: Box) -> Box:
+        """Where it is now, if only the camera has moved."""
+        if self._ground is None:
             return box
-        shift = np.median(_core(self._forward, seen).reshape(-1, 2), axis=0) / self._scale
-        return box.moved(*shift.tolist())
+        centre = np.array([box.centre], np.float32)
+        x, y = (self._camera_flow(centre)[0] + self._parallax(box)).tolist()
+        zoom = math.sqrt(abs(np.linalg.det(self._camera[:, :2]))) - 1
+        return box.moved(x, y).padded(zoom * box.width / 2, zoom * box.height / 2)
 
     def movement(self, box: Box) -> Movement:
-        small = box.scaled(*self._scale)
-        own, size = _core(self._own, small), small.area**0.5
-        shift = -np.median(own.reshape(-1, 2), axis=0)
-        length = float(np.hypot(*shift))
-        right, down = shift * max(1 - _NOISE_PX / max(length, 1e-6), 0) / size / self._seconds
-        growth = _growth(own)
-        growth = math.copysign(max(abs(growth) - 2 * _NOISE_PX / size, 0), growth)
-        return Movement(float(right), float(down), growth / self._seconds)
+        """Of the pixels in its middle, against the ground near it."""
+        points, size = self.flow.core(box), box.area**0.5
+        expected = self._camera_flow(points)
+        own = self.flow.at(points) - expected
+        shift, noise = np.median(own, axis=0), _NOISE_CELLS * self._cell_px
+        if self._ground is not None:
+            shift = min(shift, shift - self._parallax(box), key=lambda v: float(v @ v))
+            noise += _PARALLAX_SHARE * float(np.hypot(*expected.mean(axis=0)))
+        right, down = shift * max(1 - noise / max(float(np.hypot(*shift)), 1e-6), 0) / size
+        growth = _growth(points, points + own)
+        growth = math.copysign(max(abs(growth) - 2 * noise / size, 0), growth)
+        return Movement(*(float(value) / self.seconds for value in (right, down, growth)))
 
-    def is_new(self, box: Box) -> bool:
-        """Whether the earlier thumbnail did not show all of what is now in the box."""
-        window = box.scaled(*self._scale).slices
-        places = self._origins[window]
-        if places.min() < -1 or (places.max(axis=(0, 1)) > self._grey.shape[::-1]).any():
-            return True
-        before = cv2.remap(
-            self._earlier,
-            places,
-            cast(Any, None),
-            cv2.INTER_LINEAR,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        return bool(cv2.absdiff(before, self._grey[window]).mean() > _NEW_GREY_CHANGE)
+    def origin(self, box: Box) -> Box:
+        """Where the place of a box on the later frame was on the first."""
+        ahead = self.if_still(box)
+        return Box(*(2 * now - then for now, then in zip(box, ahead, strict=True)))
 
-    @cached_property
-    def _forward(self) -> Floats:
-        return _dense(self._earlier, self._grey)
+    def _camera_flow(self, points: Floats) -> Floats:
+        return cast(Floats, points @ self._camera[:, :2].T + self._camera[:, 2] - points)
 
-    @cached_property
-    def _back(self) -> Floats:
-        return _dense(self._grey, self._earlier)
+    def _parallax(self, box: Box) -> Floats:
+        """How the background at its foot moves, beyond what one plane would."""
+        ground = cast(Floats, self._ground)
+        gaps = np.maximum(np.abs(ground - (box.centre[0], box.y1)) - (box.width / 2, 0), 0)
+        near = ground[np.argsort((gaps**2).sum(axis=1))[:_NEIGHBOURS]]
+        return cast(Floats, np.median(self.flow.at(near) - self._camera_flow(near), axis=0))
 
-    @cached_property
-    def _origins(self) -> Floats:
-        """Where each pixel was, had only the camera moved."""
-        return pixel_grid(self._grey) + self._camera
-
-    @cached_property
-    def _own(self) -> Floats:
-        return self._back - self._camera
-
-    @cached_property
-    def _camera(self) -> Floats:
-        """The backward flow of the background. Zero where too little of it has texture to tell."""
-        background = np.full_like(self._grey, 255)
-        for box in self._objects:
-            background[box.scaled(*self._scale).slices] = 0
+    def _fit_camera(self, before: Frame, objects: Sequence[Box]) -> None:
+        """It is taken as still where too little of the background has texture to tell."""
+        grey = before.thumbnail.grey
+        scale = np.array(grey.shape[::-1], np.float32) / before.shape[::-1]
+        background = np.full_like(grey, 255)
+        for box in objects:
+            background[box.scaled(*scale).slices] = 0
         for region in (background, None):  # Objects that fill the view stand in for it.
-            corners = cv2.goodFeaturesToTrack(self._grey, 300, 0.01, 8, mask=region)
-            if corners is not None and len(corners) >= _MIN_BACKGROUND_CORNERS:
-                x, y = corners[:, 0].astype(int).T
-                fit, _ = cv2.estimateAffine2D(
-                    corners, corners + self._back[y, x, None], method=cv2.LMEDS
-                )
+            found = cv2.goodFeaturesToTrack(grey, 300, 0.01, 8, mask=region)
+            if found is not None and len(found) >= _MIN_BACKGROUND_CORNERS:
+                corners = ((found[:, 0] + 0.5) / scale).astype(np.float32)
+                flow = self.flow.at(corners)
+                if np.percentile(np.hypot(*flow.T), 40) < _NOISE_CELLS / 2 * self._cell_px:
+                    return
+                fit, _ = cv2.estimateAffine2D(corners, corners + flow, method=cv2.LMEDS)
                 if fit is not None:
-                    grid = pixel_grid(self._grey)
-                    return cast(Floats, cv2.transform(grid, fit) - grid)
-        return np.zeros_like(self._back)
+                    self._camera, self._ground = fit.astype(np.float32), corners
+                    return
 
 
-def baseline(frame: Frame) -> Thumbnail | None:
-    """The thumbnail to measure motion from; None until the shot is old enough to show any."""
-    usable = [g for g in frame.context if frame.time_s - g.time_s >= _MIN_BASELINE_S]
-    return min(usable, key=lambda g: abs(frame.time_s - g.time_s - _BASELINE_S), default=None)
-
-
-def _dense(start: Image, end: Image) -> Floats:
-    dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    return cast(Floats, dis.calc(start, end, cast(Any, None)))
-
-
-def _core(flow: Floats, box: Box) -> Floats:
-    # The middle of a box is mostly object, and its rim mostly background.
-    core = box.padded(-box.width / 5, -box.height / 5)
-    return flow[core.slices]
-
-
-def _growth(back: Floats) -> float:
+def _growth(before: Floats, after: Floats) -> float:
     """The median log change in the distance between two points of a patch."""
-    rows, columns = (slice(None, None, max(n // _GROWTH_GRID, 1)) for n in back.shape[:2])
-    now = pixel_grid(back)[rows, columns].reshape(-1, 2)
-    before = now + back[rows, columns].reshape(-1, 2)
-    i, j = np.triu_indices(len(now), 1)
-    spans = [np.hypot(*(points[i] - points[j]).T) + 1e-3 for points in (now, before)]
-    return float(np.median(np.log(spans[0] / spans[1]))) if len(i) else 0.0
+    i, j = _GROWTH_PAIRS
+    spans = [np.hypot(*(points[i] - points[j]).T) + 1e-3 for points in (after, before)]
+    return float(np.median(np.log(spans[0] / spans[1])))

@@ -1,14 +1,42 @@
-"""A snapshot of what is in view."""
+"""A snapshot of what a camera sees, and has seen."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple
 
-from orvos_core.geometry import Box, Mask
-from orvos_core.scene.history import MotionHistory
+from orvos_core.geometry import Box, Floats, Image, Mask
+from orvos_core.scene.events import ObjectHistory
+from orvos_core.scene.motion import Motion
+from orvos_core.video.frames import Picture
 
-T = TypeVar("T")
 _NESTED_SHARE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """An object's pixels. It is replaced only when the object's look changes, so whatever the
+    networks make of it is worked out once, and is the same whoever asks first."""
+
+    picture: Picture
+    box: Box
+    embedding: Callable[[], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """An object as one frame showed it."""
+
+    box: Box
+    colours: Floats
+    descriptor: Floats
+    """The detector's own embedding, which costs nothing. Both are unit vectors."""
+    evidence: Any
+    """What the detectors made of it, for any name that is asked later."""
+
+
+class Waypoint(NamedTuple):
+    stamp_s: float
+    box: Box
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,28 +45,28 @@ class TrackedObject:
     box: Box
     extent: Box
     """The box, with any part that has slid out of the frame."""
-    history: MotionHistory
+    history: ObjectHistory
     label: str = ""
-    """The everyday noun that fits it best."""
+    """The everyday noun that has fitted it best."""
+    score: float = 0.0
+    """How surely it is a thing in its own right, from 0 to 1."""
+    contrast: float = 0.0
+    """How far its colours differ from those around it, from 0 to 1."""
+    is_agent: bool = False
+    """A person, a hand or a robot's arm."""
     misses: int = 0
-    """Updates since a detector proposed it."""
-    features: dict[Hashable, Any] = field(default_factory=dict)
-    """What has been worked out from its pixels, such as embeddings. A new look has a new one."""
+    """Updates since a detector had a box for it."""
+    crop: Crop | None = None
+    looks: tuple[Look, ...] = ()
+    """The reservoir's read of its past looks."""
+    trail: tuple[Waypoint, ...] = ()
+    """Where it was lately seen, oldest first."""
     mask: Mask | None = None
     """Of a part or a region, which a box would not describe."""
 
     @property
     def share_in_view(self) -> float:
         return self.box.area / self.extent.area
-
-    def remembered(
-        self, key: Hashable, compute: Callable[[], T], before: Callable[[], object]
-    ) -> T:
-        """One of its `features`. `before` is called only if it has to be computed."""
-        if key not in self.features:
-            before()
-            self.features[key] = compute()
-        return cast(T, self.features[key])
 
     def nests(self, other: "TrackedObject") -> bool:
         a, b = self.box, other.box
@@ -51,4 +79,10 @@ class Scene:
     time_s: float
     objects: tuple[TrackedObject, ...]
     gone: tuple[TrackedObject, ...] = ()
-    """Objects of interest that are no longer in view, as they last were."""
+    """Those that are hidden or have left, as they last were."""
+    motion: Motion | None = None
+    """Of the last step. A shot's first frame cannot show any."""
+    thumbnails: tuple[tuple[float, Image], ...] = ()
+    """Of the frames in the objects' trails, with their stamps."""
+    notes: frozenset[str] = field(default_factory=frozenset)
+    """Limits that it has reached, for every result to tell."""

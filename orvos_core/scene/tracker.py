@@ -1,240 +1,254 @@
 """Gives boxes identities that last from one update to the next, and through an absence."""
 
-import copy
-import itertools
-from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import cast
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, Floats, bounds, box_ious
-from orvos_core.scene.history import MotionHistory
-from orvos_core.scene.motion import Flow, baseline
-from orvos_core.scene.objects import Scene, TrackedObject
-from orvos_core.video.frames import Frame, Thumbnail
+from orvos_core.geometry import Box, Image, bounds, box_array, pairwise_ious
+from orvos_core.scene.activity import Activity, observe
+from orvos_core.scene.events import EventKind
+from orvos_core.scene.matching import SAME_BOX_IOU, match, recognise
+from orvos_core.scene.motion import Motion
+from orvos_core.scene.objects import Scene
+from orvos_core.scene.sightings import Detect, Sightings
+from orvos_core.scene.track import TRAIL_STEPS, Candidate, Pixels, Track
+from orvos_core.video.frames import Frame, Picture
+from orvos_core.video.patches import patch, share_changed
 
-_LINK_IOU = 0.3
-_SAME_BOX_IOU = 0.55
-_LAST_PLACE_WEIGHT = 0.7
-_WANTED_PRIORITY = 0.2
-_SAME_OBJECT_COLOURS = 0.45
-_SAME_LOOK_COLOURS = 0.3
-_UNCHANGED_COLOURS = 0.08
-_SAME_LOOK_GROWTH = 1.6
-_SAME_EMBEDDING = 0.8
-_TWIN_EMBEDDING = 0.93
+MAX_OBJECTS = 256
+RETURN_S = 60.0
+"""How long an object that is out of sight can be known again."""
+_MAX_GONE = 96
 _MAX_MISSES = 3
+_UNPROPOSED_S = 30.0
+_WORTH_KEEPING = 0.2
 _MIN_SHARE_IN_VIEW = 0.25
-_EDGE_SHARE = 0.015
-_MAX_GONE = 32
-_MAX_EMBEDDED = 3
-"""In one update, to know objects again: so many newcomers, and so many of interest."""
-
-
-@dataclass(frozen=True)
-class ColourHistogram:
-    """Enough of a crop to tell whether what was worked out from it still applies."""
-
-    colours: Floats
-    area: float
-    time_s: float
-
-    @classmethod
-    def of(cls, frame: Frame, box: Box) -> "ColourHistogram":
-        crop = cv2.resize(frame.rgb[box.slices], (48, 48), interpolation=cv2.INTER_AREA)
-        colours = cv2.calcHist([crop], [0, 1, 2], None, [6] * 3, [0, 256] * 3)
-        return cls(cast(Floats, colours.ravel()), box.area, frame.time_s)
-
-    def distance(self, other: "ColourHistogram") -> float:
-        return cv2.compareHist(self.colours, other.colours, cv2.HISTCMP_BHATTACHARYYA)
-
-    def resembles(self, other: "ColourHistogram") -> bool:
-        growth = max(self.area / other.area, other.area / self.area)
-        return self.distance(other) <= _SAME_LOOK_COLOURS and growth <= _SAME_LOOK_GROWTH
-
-
-@dataclass(eq=False)
-class _Track:
-    now: TrackedObject
-    look: ColourHistogram
-    first_look: ColourHistogram
-    """When its features were last begun afresh."""
-    embedding: Floats | None = None
-    """Once it has been of interest."""
-
-
-Embed = Callable[[TrackedObject], Floats]
+_TWIN_IOU = 0.7
+_YOUNG_S = 3.0
+_NEW_SHARE = 0.3
+_RENEWED_CROPS = 2
+_MAX_PICTURES, _MIN_PICTURES, _MAX_KEPT_PIXELS = 16, 3, 40_000_000
 
 
 class SceneTracker:
-    def __init__(self, config: SelectConfig, ids: Iterator[int], with_motion: bool = True) -> None:
-        self._config, self._ids, self._with_motion = config, ids, with_motion
-        self._tracks: list[_Track] = []
-        self._gone: deque[_Track] = deque(maxlen=_MAX_GONE)
-        self._wanted: Collection[int] = ()
-        self._last: tuple[object, Thumbnail] | None = None
+    """The scene of one sequence of frames. It never sees a query."""
+
+    def __init__(self, detect: Detect, config: SelectConfig, ids: Iterator[int]) -> None:
+        self._detect, self._config, self._ids = detect, config, ids
+        self._tracks: dict[Track, Activity] = {}
+        self._last: Frame | None = None
+        self._earlier: list[tuple[Picture, Motion]] = []
+        """The last few steps' first pictures, to tell whether a place has changed."""
+        self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=TRAIL_STEPS)
+        self._is_crowded = False
 
     def update(
-        self, frame: Frame, labels: Mapping[Box, str], foreground: list[Box], embed: Embed
+        self,
+        frame: Frame,
+        between: Sequence[Frame] = (),
+        interrupt: Callable[[], object] = lambda: None,
+        known: Motion | None = None,
     ) -> Scene:
-        """`labels` has this frame's boxes. `foreground` is kept out of the camera's motion."""
+        """Objects are followed through the frames `between` by their pixels alone.
 
-        def flow_since(earlier: Thumbnail) -> Flow:
-            key = Flow, earlier.time_s, *foreground
-            return frame.picture.shared(key, lambda: Flow(frame, earlier, foreground))
-
-        since = self._last[1] if self._last and self._last[0] is frame.shot_id else None
-        self._last = frame.shot_id, frame.thumbnail
-        newcomers = self._associate(frame, labels, flow_since(since) if since else None)
-        self._recognise(newcomers, embed)
-        self._renew_features(frame.time_s)
-        if self._with_motion and (earlier := baseline(frame)):
-            for track in self._tracks:
-                history, movement = copy.copy(track.now.history), flow_since(earlier).movement
-                history.record(frame.time_s, movement(track.now.box), self._config.min_speed)
-                track.now = replace(track.now, history=history)
+        `interrupt` is called between slow steps. If it raises, nothing has changed. `known` is
+        a motion that another tracker has measured up to this frame.
+        """
+        seen = self._detect(frame, interrupt)
+        for step in between:
+            if motion := self._predict(step):
+                self._conclude(step, motion)
+        motion = self._predict(frame, known)
+        links = match(self._expected(frame), seen, frame)
+        for track in self._tracks:
+            track.misses += 1
+        for found, owner in links.items():
+            if owner:
+                owner.link(found, seen, frame)
+        self._begin([found for found, owner in links.items() if not owner], seen, frame)
+        self._recognise(seen, frame)
+        self._conclude(frame, motion)
+        self._forget(frame)
+        self._renew_crops(seen, frame)
         return self._scene(frame)
 
-    def extend(self, frame: Frame, labels: Mapping[Box, str]) -> Scene:
+    def extend(self, frame: Frame, seen: Sightings) -> Scene:
         """Add what a closer look at the last update's frame has found."""
-        known = [track.now.box for track in self._tracks]
-        for box, label in labels.items():
-            if all(box.iou(other) < _SAME_BOX_IOU for other in known):
-                self._begin(box, label, ColourHistogram.of(frame, box), has_entered=False)
+        self._begin(
+            [Candidate.of(b, seen, frame.keyframe, True) for b in seen.proposals], seen, frame
+        )
         return self._scene(frame)
 
-    def watch(self, scene: Scene, ids: Collection[int], embed: Embed) -> None:
-        """These objects are of interest, and will be known again after an absence."""
-        unseen = {track.now.id for track in self._tracks} - {one.id for one in scene.objects}
-        self._wanted = {*ids, *unseen.intersection(self._wanted)}
-        tracks = [t for t in self._tracks if t.now.id in ids and not t.now.misses]
-        for track in sorted(tracks, key=lambda t: t.embedding is not None)[:_MAX_EMBEDDED]:
-            if track.embedding is None or track.now.share_in_view == 1:
-                track.embedding = embed(track.now)
+    def _predict(self, frame: Frame, known: Motion | None = None) -> Motion | None:
+        """None after a cut, when nothing is where it was."""
+        last, self._last = self._last, frame
+        if last and last.shot_id is not frame.shot_id:
+            self._thumbnails.clear()
+        self._thumbnails.append((frame.stamp_s, frame.thumbnail.grey))
+        if last is None or last.shot_id is not frame.shot_id:
+            self._earlier = []
+            for track in self._tracks:
+                track.in_view, track.pixels = False, Pixels.GONE
+            return None
+        things = [t.box for t in self._tracks if t.in_view and (t.score > 0.5 or t.is_agent)]
+        motion = known if known and known.since == last.index else Motion(last, frame, things)
+        self._earlier = [*self._earlier[-3:], (last.keyframe, motion)]
+        for track in self._expected(frame):
+            track.predict(frame, motion)
+        return motion
 
-    def _associate(
-        self, frame: Frame, labels: Mapping[Box, str], flow: Flow | None
-    ) -> list[_Track]:
-        """Continue the tracks, and give those that begin. `flow` is None after a cut."""
-        view, boxes = bounds(frame.rgb), list(labels)
-        looks = {box: ColourHistogram.of(frame, box) for box in boxes}
-        old, self._tracks = self._tracks, []
-        expected = [flow.later_place(track.now.extent) for track in old] if flow else []
-        fits = np.zeros((len(expected), len(boxes)))
-        corners = np.array(boxes, np.float32).reshape(-1, 4)
-        for i, (track, place) in enumerate(zip(old, expected, strict=False)):
-            # Flow loses a small object that the camera follows, so its last place counts too.
-            last = _LAST_PLACE_WEIGHT * box_ious(track.now.box, corners)
-            overlaps = np.maximum(box_ious(place.intersect(view), corners), last)
-            for j in np.flatnonzero(overlaps >= _LINK_IOU):
-                if track.look.distance(looks[boxes[j]]) <= _SAME_OBJECT_COLOURS:
-                    # Squared, so that two poor links do not outweigh one good one.
-                    fits[i, j] = (
-                        overlaps[j] + _WANTED_PRIORITY * (track.now.id in self._wanted)
-                    ) ** 2
-        pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
-        links = {i: boxes[j] for i, j in pairs if fits[i, j]}
-        for i, track in enumerate(old):
-            if link := links.get(i):
-                extent, track.look = _extended(link, expected[i], view), looks.pop(link)
-                track.now = replace(track.now, box=link, extent=extent, misses=0)
-            elif not (flow and _coast(track, expected[i], frame)):
-                if track.now.id in self._wanted:
-                    self._gone.append(track)
-                continue
-            self._tracks.append(track)
+    def _expected(self, frame: Frame) -> list[Track]:
+        """Those in view, and those that may come out from behind something."""
         return [
-            self._begin(box, labels[box], look, bool(flow and flow.is_new(box)))
-            for box, look in looks.items()
+            track
+            for track in self._tracks
+            if track.in_view
+            or (
+                track.shot_id is frame.shot_id
+                and frame.time_s - track.seen_s < RETURN_S
+                and track.extent.share_inside(track.view) >= _MIN_SHARE_IN_VIEW
+            )
         ]
 
-    def _begin(self, box: Box, label: str, look: ColourHistogram, has_entered: bool) -> _Track:
-        history = MotionHistory(look.time_s, look.time_s if has_entered else None)
-        self._tracks.append(
-            _Track(TrackedObject(next(self._ids), box, box, history, label), look, look)
+    def _begin(self, found: Sequence[Candidate], seen: Sightings, frame: Frame) -> None:
+        known = [t for t in self._tracks if t.in_view and not self._is_lost(t, frame)]
+        overlaps = pairwise_ious(
+            box_array([f.box for f in found]), box_array([t.box for t in known])
         )
-        return self._tracks[-1]
+        new = [f for f, row in zip(found, overlaps, strict=True) if not (row >= SAME_BOX_IOU).any()]
+        room = max(MAX_OBJECTS - len(known), 0)
+        self._is_crowded = len(new) > room
+        for one in new[:room]:
+            track = Track(next(self._ids), one, seen, frame)
+            track.mark(frame)
+            self._tracks[track] = Activity(is_new=self._is_new(one.box, frame))
 
-    def _recognise(self, newcomers: list[_Track], embed: Embed) -> None:
-        """A new track that looks like a lost one takes over its id and its past."""
-        missed = [t for t in self._tracks if t.now.misses and t.now.id in self._wanted]
-        pairs = sorted(
-            (
-                (distance + (new.now.label != old.now.label) / 4, new, old)
-                for new, old in itertools.product(newcomers, [*self._gone, *missed])
-                if old.embedding is not None
-                and (distance := new.look.distance(old.first_look)) <= _SAME_OBJECT_COLOURS
-            ),
-            key=lambda pair: pair[0],
-        )
-        likely = list(dict.fromkeys(new for _, new, _ in pairs))[:_MAX_EMBEDDED]
-        scored = [
-            (likeness - distance / 4, new, old)
-            for distance, new, old in pairs
-            if new in likely
-            and (likeness := float(embed(new.now) @ cast(Floats, old.embedding)))
-            >= (_SAME_EMBEDDING if new.now.label == old.now.label else _TWIN_EMBEDDING)
+    def _is_new(self, box: Box, frame: Frame) -> bool:
+        """Whether the last second did not show what is now in the box."""
+        now, view = patch(frame.keyframe, box), bounds(frame.rgb)
+        for picture, motion in reversed(self._earlier):
+            box = motion.origin(box)
+            if box.share_inside(view) < 0.9 or share_changed(patch(picture, box), now) > _NEW_SHARE:
+                return True
+        return False
+
+    def _recognise(self, seen: Sightings, frame: Frame) -> None:
+        """A young track that looks like a lost one gives way to it."""
+        lost = [
+            track
+            for track in self._tracks
+            if track.misses
+            and track.pixels is not Pixels.UNCHANGED
+            and frame.time_s - track.seen_s < RETURN_S
         ]
-        for _, new, old in sorted(scored, key=lambda pair: -pair[0]):
-            if new in likely and (old in self._gone or old in self._tracks):
-                likely.remove(new)
-                history = copy.copy(old.now.history)
-                if old in self._gone and new.now.history.entered_s is not None:
-                    history.entered_s = new.now.history.entered_s
-                (self._gone if old in self._gone else self._tracks).remove(old)
-                new.now = replace(new.now, id=old.now.id, history=history)
-                new.embedding = old.embedding
+        young = [
+            track
+            for track, activity in self._tracks.items()
+            if not track.misses
+            and frame.time_s - track.history.seen_s < _YOUNG_S
+            and (activity.is_new or not self._earlier)
+        ]
+        for old, new in recognise(lost, young):
+            del self._tracks[new]
+            old.extent = new.extent
+            if old.shot_id is not frame.shot_id:
+                old.rest, old.if_still, old.movement = new.rest, new.extent, None
+            old.link(Candidate.of(new.box, seen, frame.keyframe, True), seen, frame)
 
-    def _renew_features(self, time_s: float) -> None:
-        """Of those that look different, and of one that has aged, so that an update stays quick."""
-        seen = [track for track in self._tracks if not track.now.misses]
+    def _conclude(self, frame: Frame, motion: Motion | None) -> None:
+        """Decide which are in view, and what has happened to each."""
+        for track in self._tracks:
+            is_detected = track.detected_s == frame.time_s
+            track.in_view = is_detected or not self._is_lost(track, frame)
+            if track.in_view:
+                track.mark(frame)
+        self._drop_twins()
+        observe(self._tracks, frame, motion, self._config.min_speed)
+
+    def _is_lost(self, track: Track, frame: Frame) -> bool:
+        if track.detected_s == frame.time_s:
+            return False
+        if track.pixels is Pixels.GONE or min(track.box.width, track.box.height) < 2:
+            return True
+        return track.pixels is not Pixels.UNCHANGED and track.misses > _MAX_MISSES
+
+    def _drop_twins(self) -> None:
+        """Of two tracks on one object, one that no detector has a box for gives way."""
+        tracks = [track for track in self._tracks if track.in_view]
+        boxes = box_array([track.box for track in tracks])
+        for i, j in np.argwhere(np.triu(pairwise_ious(boxes, boxes) >= _TWIN_IOU, 1)):
+            pair = tracks[i], tracks[j]
+            is_one = pair[0].colours @ pair[1].colours > 0.9
+            are_two = all(t.proposed_s == t.seen_s for t in pair)
+            if is_one and not are_two and all(t in self._tracks for t in pair):
+                del self._tracks[min(pair, key=lambda t: (t.hits * t.score, -t.id))]
+
+    def _forget(self, frame: Frame) -> None:
+        def worth(track: Track) -> float:
+            has_a_story = track.history.last(EventKind.MOVED, EventKind.PUT_DOWN) is not None
+            age = (frame.time_s - track.seen_s) / RETURN_S
+            return track.score * min(track.hits, 8) / 8 + has_a_story / 4 - (age > 1) - age / 100
+
+        for track in list(self._tracks):
+            unproposed_s = frame.time_s - track.proposed_s
+            is_slight = track.score < _WORTH_KEEPING or (track.hits < 2 and track.score < 0.5)
+            is_background = track.in_view and track.score < 0.5 and unproposed_s > _UNPROPOSED_S
+            if is_background or (is_slight and (unproposed_s > 1 or not track.in_view)):
+                del self._tracks[track]
+        gone = sorted((track for track in self._tracks if not track.in_view), key=worth)
+        for track in gone[:-_MAX_GONE]:
+            del self._tracks[track]
+
+    def _renew_crops(self, seen: Sightings, frame: Frame) -> None:
+        """Of a few that have aged and changed, and of any whose picture cannot be kept."""
         aged = [
             track
-            for track in sorted(seen, key=lambda track: track.first_look.time_s)
-            if track.now.id in self._wanted
-            and time_s - track.first_look.time_s >= self._config.rejudge_s
-            and track.look.distance(track.first_look) > _UNCHANGED_COLOURS
+            for track in sorted(self._tracks, key=lambda track: track.crop_s)
+            if not track.misses
+            and track.score > 0.5
+            and frame.time_s - track.crop_s >= self._config.rejudge_s
+            and track.history.touched_by is None
+            and track.differs_from_crop(frame)
         ]
-        for track in [*aged[:1], *(t for t in seen if not t.look.resembles(t.first_look))]:
-            track.now, track.first_look = replace(track.now, features={}), track.look
+        for track in aged[:_RENEWED_CROPS]:
+            track.renew_crop(seen, frame)
+        worth: Counter[Picture] = Counter()
+        for track in self._tracks:
+            if track.crop:
+                worth[track.crop.picture] += round(100 * track.score**2 * (1 + track.in_view))
+        most = min(max(_MAX_KEPT_PIXELS // frame.rgb[..., 0].size, _MIN_PICTURES), _MAX_PICTURES)
+        dropped = {picture for picture, _ in worth.most_common()[most - 1 :]}
+        for track in self._tracks:
+            if track.crop and track.crop.picture in dropped:
+                track.crop = None
+            if track.in_view and not track.crop:
+                track.renew_crop(seen, frame)
 
     def _scene(self, frame: Frame) -> Scene:
-        objects = [track.now for track in self._tracks]
+        shown = [
+            t for t in self._tracks if t.in_view and (t.hits > 1 or not t.misses or t.score > 0.5)
+        ]
+        objects = [track.snapshot() for track in shown]
         leaving = [one for one in objects if one.share_in_view < _MIN_SHARE_IN_VIEW]
         # A fresh box on the last sliver of an object is not another object.
-        slivers = [one for one in leaving if one.id in self._wanted]
+        slivers = [one for one in leaving if one.score > 0.5]
         in_view = tuple(
             one
             for one in objects
-            if one not in leaving and (one.id in self._wanted or not any(map(one.nests, slivers)))
+            if one not in leaving
+            and not any(one.nests(s) and one.history.seen_s > s.history.seen_s for s in slivers)
         )
-        return Scene(bounds(frame.rgb), frame.time_s, in_view, tuple(t.now for t in self._gone))
-
-
-def _coast(track: _Track, extent: Box, frame: Frame) -> bool:
-    """Move a track that no detector proposed, if its pixels are still there."""
-    box, misses = extent.intersect(bounds(frame.rgb)), track.now.misses
-    if misses >= _MAX_MISSES or min(box.width, box.height) < 2:
-        return False
-    if ColourHistogram.of(frame, box).distance(track.look) > _SAME_LOOK_COLOURS:
-        return False
-    track.now = replace(track.now, box=box, extent=extent, misses=misses + 1)
-    return True
-
-
-def _extended(box: Box, expected: Box, view: Box) -> Box:
-    """Past the edges that it touches, as far as both its motion and its earlier size suggest."""
-    inner = view.padded(-_EDGE_SHARE * view.width, -_EDGE_SHARE * view.height)
-    most = box.padded(max(expected.width - box.width, 0), max(expected.height - box.height, 0))
-    reach = expected.intersect(most)
-    return Box(
-        min(box.x0, reach.x0) if box.x0 < inner.x0 else box.x0,
-        min(box.y0, reach.y0) if box.y0 < inner.y0 else box.y0,
-        max(box.x1, reach.x1) if box.x1 > inner.x1 else box.x1,
-        max(box.y1, reach.y1) if box.y1 > inner.y1 else box.y1,
-    )
+        hidden = (track.snapshot() for track in self._tracks if not track.in_view)
+        note = f"over the limit of {MAX_OBJECTS} objects in view, so some are left out"
+        return Scene(
+            bounds(frame.rgb),
+            frame.time_s,
+            in_view,
+            (*hidden, *(replace(one, misses=one.misses + 1) for one in leaving)),
+            self._earlier[-1][1] if self._earlier else None,
+            tuple(self._thumbnails),
+            frozenset([note] * self._is_crowded),
+        )

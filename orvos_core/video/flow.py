@@ -1,48 +1,85 @@
-"""How the picture moved between two frames, worked out only if something has to be carried."""
+"""Optical flow between two thumbnails, worked out only when something asks for it."""
 
 from typing import Any, cast
 
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Floats, Image, pixel_grid
+from orvos_core.geometry import Box, Floats, Image, bounds, pixel_grid
 
-_FLOW_STEP_PX = 4  # The quickest DIS preset resolves no finer.
 _CUT_MAX_CORRELATION = 0.5
 _CUT_MIN_GREY_CHANGE = 12
+QUICK, _FINE = cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST, cv2.DISOPTICAL_FLOW_PRESET_MEDIUM
+_QUICK_STEP_PX = 4  # That preset resolves no finer.
+_CORE_STEPS = 16
 
 
-class Shift:
-    """Between two grey thumbnails. It has no lock, so that a camera never waits for a worker."""
+def dense_flow(before: Image, after: Image, preset: int, finest: int | None = None) -> Floats:
+    """Where each pixel of one grey image has gone in the next. `finest` is a pyramid level."""
+    dis = cv2.DISOpticalFlow.create(preset)
+    if finest is not None:
+        dis.setFinestScale(finest)
+    return cast(Floats, dis.calc(before, after, cast(Any, None)))
 
-    def __init__(self, before: Image, after: Image) -> None:
-        self._before, self._after = before, after
-        self._flow: Floats | None = None
 
-    def flow(self) -> Floats:
-        """On a coarse grid, and in its cells."""
-        if self._flow is None:
+def pulled_back(after: Image | Floats, flow: Floats) -> Any:
+    """What each pixel's flow leads to."""
+    places = flow + pixel_grid(flow)
+    return cv2.remap(
+        after, places, cast(Any, None), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+
+
+class Flow:
+    """Places are in the pixels of a frame of `shape`. It has no lock, so a camera never waits.
+
+    The quick kind is for one frame to the next, and the `fine` one for longer steps.
+    """
+
+    def __init__(
+        self, before: Image, after: Image, shape: tuple[int, int], fine: bool = False
+    ) -> None:
+        self._before, self._after, self._fine = before, after, fine
+        self._size = np.array(shape[::-1], np.float32)
+        self._field: Floats | None = None
+
+    def at(self, points: Floats) -> Floats:
+        """How far each of Nx2 points has moved."""
+        if self._field is None:
             self._measure()
-        return cast(Floats, self._flow)
+        field = cast(Floats, self._field)
+        cells = np.array(field.shape[1::-1])
+        x, y = np.clip(points * cells / self._size, 0, cells - 1).astype(int).T
+        return cast(Floats, field[y, x])
+
+    def core(self, box: Box) -> Floats:
+        """Points spread over the middle of a box, which is mostly object. Its rim is not."""
+        seen = box.intersect(Box(0, 0, *self._size.tolist()))
+        shares = (np.arange(_CORE_STEPS) + 0.5) / _CORE_STEPS * 0.6 + 0.2
+        points = np.empty((_CORE_STEPS, _CORE_STEPS, 2), np.float32)
+        points[..., 0] = seen.x0 + shares * seen.width
+        points[..., 1] = (seen.y0 + shares * seen.height)[:, None]
+        return points.reshape(-1, 2)
+
+    def moved(self, box: Box) -> Box:
+        """Where a box has gone. It may reach past the frame."""
+        return box.moved(*np.median(self.at(self.core(box)), axis=0).tolist())
 
     def is_cut(self) -> bool:
         """Whether neither motion nor a change of exposure explains the new image."""
         before = self._before
         if _alike(before, self._after):
             return False
-        places = self._measure() + pixel_grid(before)
-        pulled_back = cv2.remap(
-            self._after, places, cast(Any, None), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
-        if _alike(before, cast(Image, pulled_back)):
+        explained = pulled_back(self._after, self._measure())
+        if _alike(before, explained):
             return False
-        a, b = (image - np.float32(image.mean()) for image in (before, pulled_back))
+        a, b = (image - np.float32(image.mean()) for image in (before, explained))
         return bool((a * b).mean() <= _CUT_MAX_CORRELATION * a.std() * b.std())
 
     def _measure(self) -> Floats:
-        dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        dense = cast(Floats, dis.calc(self._before, self._after, cast(Any, None)))
-        self._flow = dense[::_FLOW_STEP_PX, ::_FLOW_STEP_PX] / np.float32(_FLOW_STEP_PX)
+        dense = dense_flow(self._before, self._after, _FINE if self._fine else QUICK)
+        step = 1 if self._fine else _QUICK_STEP_PX
+        self._field = dense[::step, ::step] * (self._size / bounds(dense)[2:]).astype(np.float32)
         return dense
 
 

@@ -2,26 +2,23 @@
 
 import math
 import threading
-from collections import deque
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar, cast
 
 import cv2
 import numpy as np
 
 from orvos_core.api.errors import BadFrameError, check_size
-from orvos_core.geometry import Image
+from orvos_core.geometry import Image, Mask
 from orvos_core.video.depth import Depth, DepthSource
-from orvos_core.video.flow import Shift
+from orvos_core.video.flow import Flow
 
 T = TypeVar("T")
 
 _THUMBNAIL_SIDE_PX = 320
 _MIN_THUMBNAIL_SIDE_PX = 48
 _UNSTAMPED_PERIOD_S = 1 / 30
-_CONTEXT_FRAMES = 4
-_CONTEXT_SPACING_S = 0.06
 _MAX_KEYFRAME_AGE_S = 30.0
 _MAX_NOISE = 14
 _NOISE_OF_CONTRAST = 0.4
@@ -64,13 +61,13 @@ class Frame:
     shot_id: object
     """Differs after those and after a cut, which voids what was being followed."""
     thumbnail: Thumbnail
-    context: tuple[Thumbnail, ...]
-    """A few earlier thumbnails of this shot, oldest first."""
-    shift: Shift | None
+    flow: Flow | None
     """From the previous frame to this one; None at a cut."""
     depth: DepthSource
     header: Any
     """Whatever the caller gave with the image. Results hand it back."""
+    self_mask: Mask | None
+    """The robot's own body."""
 
     @property
     def rgb(self) -> Image:
@@ -84,6 +81,12 @@ class Frame:
     @property
     def shape(self) -> tuple[int, int]:
         return self.picture.shape
+
+    def bare(self) -> "Frame":
+        """To keep for a while: a frame that the models saw holds megabytes of features."""
+        picture = self.picture.shared(Frame.bare, lambda: Picture(self.rgb))
+        keyframe = self.keyframe.shared(Frame.bare, lambda: Picture(self.keyframe.rgb))
+        return replace(self, picture=picture, keyframe=keyframe)
 
 
 class _Keyframe(NamedTuple):
@@ -99,7 +102,7 @@ class _Keyframe(NamedTuple):
 
 
 class FrameSource:
-    """One per image source. Give its frames to any number of streams.
+    """Numbers one camera's images, and finds its rewinds and cuts.
 
     Where stamps stand still (all zero, say), time advances by `clock`, or without one by
     1/30 s a frame.
@@ -110,7 +113,6 @@ class FrameSource:
         self._seen_at = 0.0
         self._last: Frame | None = None
         self._keyframe: _Keyframe | None = None
-        self._context: deque[Thumbnail] = deque(maxlen=_CONTEXT_FRAMES)
 
     def observe(
         self,
@@ -118,43 +120,36 @@ class FrameSource:
         stamp_s: float,
         depth: Depth | DepthSource | None = None,
         header: object = None,
+        self_mask: Callable[[tuple[int, int]], Mask | None] = lambda shape: None,
     ) -> Frame:
         _check(rgb, stamp_s)
         source = depth if callable(depth) else _fixed(depth, rgb)
+        body = self_mask((rgb.shape[0], rgb.shape[1]))
         rgb = np.array(rgb, order="C")  # The caller may reuse its buffer while workers read ours.
         grey = _thumbnail(rgb)
         idle_s = self._tick()
-        last, shift = self._last, None
+        last, flow = self._last, None
         if last is None or stamp_s < last.stamp_s or rgb.shape != last.rgb.shape:
             index, time_s, sequence_id, shot_id = 0, 0.0, object(), object()
         else:
             index, sequence_id, shot_id = last.index + 1, last.sequence_id, last.shot_id
             time_s = last.time_s + (stamp_s - last.stamp_s or idle_s)
-            shift = Shift(last.thumbnail.grey, grey)
-            if shift.is_cut():
-                shot_id, shift = object(), None
-        if shift is None:
-            self._context.clear()
+            flow = Flow(last.thumbnail.grey, grey, last.shape)
+            if flow.is_cut():
+                shot_id, flow = object(), None
         thumbnail = Thumbnail(time_s, grey)
         seen = _Keyframe(Picture(rgb), time_s, _small_colours(rgb, grey))
-        if shift is None or self._keyframe is None or not self._keyframe.is_shown_by(seen):
+        if flow is None or self._keyframe is None or not self._keyframe.is_shown_by(seen):
             self._keyframe = seen
-        pictures, context = (seen.picture, self._keyframe.picture), tuple(self._context)
+        pictures = seen.picture, self._keyframe.picture
         self._last = Frame(
-            *pictures,
-            stamp_s,
-            index,
-            sequence_id,
-            shot_id,
-            thumbnail,
-            context,
-            shift,
-            source,
-            header,
+            *pictures, stamp_s, index, sequence_id, shot_id, thumbnail, flow, source, header, body
         )
-        if not self._context or time_s - self._context[-1].time_s >= _CONTEXT_SPACING_S:
-            self._context.append(thumbnail)
         return self._last
+
+    def reset(self) -> None:
+        """The next frame begins a sequence."""
+        self._last = self._keyframe = None
 
     def _tick(self) -> float:
         if self._clock is None:

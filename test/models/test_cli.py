@@ -61,7 +61,9 @@ def test_segment_writes_masks_lines_and_an_overlay(orvos, tmp_path):
         (1, "the cat", "PRESENT"),
         (1, "the cup", "ABSENT"),
     ]
-    keys = "frame stamp_s query reading present score state reason source instances rivals file page"
+    keys = (
+        "frame stamp_s query reading present score state reason source instances rivals file page"
+    )
     assert " ".join(lines[1]) == keys
     assert (lines[0]["reading"], lines[0]["reason"]) == ("[cat]", "no cat in view")
     mask = np.asarray(PIL.Image.open(tmp_path / "o/masks/1/00000.png"))

@@ -4,14 +4,13 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from orvos_core.api.result import Instance
 from orvos_core.perception.tracking.carry import Carried
-from orvos_core.video.flow import Shift
-from orvos_core.video.frames import Frame, Picture
+from orvos_core.video.flow import Flow
+from orvos_core.video.frames import Frame
 
-_MAX_SHIFTS = 1024
+_MAX_FLOWS = 1024
 _RECENT_FRAMES = 12
 _CARRY_HOPS = 4
 _WAYPOINT_PERIOD_S = 0.5
@@ -25,25 +24,24 @@ class Backlog:
     def __init__(self) -> None:
         self.recent: tuple[Frame, ...] = ()
         """Oldest first."""
-        self._shifts: deque[tuple[int, Shift]] = deque(maxlen=_MAX_SHIFTS)
+        self._flows: deque[tuple[int, Flow]] = deque(maxlen=_MAX_FLOWS)
         self._waypoints: deque[Frame] = deque(maxlen=_MAX_WAYPOINTS)
 
     def add(self, frame: Frame) -> None:
         last = self.recent[-1] if self.recent else None
         if frame is last:  # Asked again, as after a lock.
             return
-        if frame.shift:
-            self._shifts.append((frame.index, frame.shift))
+        if frame.flow:
+            self._flows.append((frame.index, frame.flow))
         # On a fixed grid, so that a camera's streams hold the same pixels.
         if last and frame.time_s // _WAYPOINT_PERIOD_S > last.time_s // _WAYPOINT_PERIOD_S:
-            bare = Picture(frame.rgb)  # One that the models saw holds megabytes of features.
-            self._waypoints.append(replace(frame, picture=bare, keyframe=bare))
+            self._waypoints.append(frame.bare())
         self.recent = (*self.recent, frame)[-_RECENT_FRAMES:]
 
     def trim(self, tracked_index: int, reasoned_s: float) -> None:
         """Drop what is older than the frames that the tracker and the reasoner last saw."""
-        while self._shifts and self._shifts[0][0] <= tracked_index:
-            self._shifts.popleft()
+        while self._flows and self._flows[0][0] <= tracked_index:
+            self._flows.popleft()
         while self._waypoints and self._waypoints[0].time_s <= reasoned_s:
             self._waypoints.popleft()
 
@@ -58,8 +56,8 @@ class Backlog:
                 due_s = frame.time_s + speed * (time.monotonic() - began)
 
     def bring(self, carried: Carried, frame: Frame) -> Instance | None:
-        shifts = [shift for i, shift in self._shifts.copy() if carried.index < i <= frame.index]
-        return carried.advance(frame, shifts)
+        flows = [flow for i, flow in self._flows.copy() if carried.index < i <= frame.index]
+        return carried.advance(frame, flows)
 
     def catch_up(self, instances: Sequence[Instance], frame: Frame) -> list[Carried]:
         """Carry masks from `frame` to the newest, which leaves the camera's thread one hop."""

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orvos_core.api.result import Instance
-from orvos_core.geometry import Box, Floats, Image, Mask, bounds, pixel_grid
-from orvos_core.video.flow import Shift
+from orvos_core.geometry import Box, Floats, Image, Mask, bounds
+from orvos_core.video.flow import QUICK, Flow, dense_flow, pulled_back
 from orvos_core.video.frames import Frame, noise_level
 
 _PATCH_SIDE_PX = 112
@@ -102,23 +102,20 @@ class Carried:
         self._points = pixels @ self._to_cells[:2, :2].T + self._to_cells[:2, 2]
         """On the object, in cells."""
 
-    def advance(self, frame: Frame, shifts: Sequence[Shift]) -> Instance | None:
-        """Where it is on a later frame, after these shifts; None once it has left the image."""
+    def advance(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
+        """Where it is on a later frame, after these flows; None once it has left the image."""
         self.index = frame.index
         if self._instance is None or frame.keyframe is self._keyframe:
             return self._instance
         self._keyframe = frame.keyframe
         if cv2.norm(self._patch.cut(frame.rgb), self._rgb, cv2.NORM_INF) <= self._noise:
             return self._instance  # Only something else has moved.
-        if (patch := self._moved(frame, shifts)) is None:
+        if (patch := self._moved(frame, flows)) is None:
             self._instance = None
             return None
         self._patch = patch
         before, self._rgb = self._rgb, patch.cut(frame.rgb)
-        origins = pixel_grid(before) + _fine_flow(self._rgb, before)
-        self._shape = cv2.remap(
-            self._shape, origins, cast(Any, None), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
+        self._shape = pulled_back(self._shape, _fine_flow(self._rgb, before))
         depth = self._shape + self._pull(self._rgb)
         if (depth > 0).sum() >= _MIN_KEPT_SHARE * self._source.area * self._to_cells[0, 0] ** 2:
             mask = patch.paste(depth, frame)
@@ -131,7 +128,7 @@ class Carried:
     def _pull(self, rgb: Image) -> Floats:
         return cast(Floats, cv2.blur(self._pulls[_colours(rgb)], (3, 3)))
 
-    def _moved(self, frame: Frame, shifts: Sequence[Shift]) -> _Patch | None:
+    def _moved(self, frame: Frame, flows: Sequence[Flow]) -> _Patch | None:
         """By the one shift, turn and zoom that fits most of the object, if any of it is in view."""
         size = np.array(frame.shape[::-1])
         origins = self._patch.pixels(self._points)
@@ -139,10 +136,8 @@ class Carried:
         if len(origins) < _MIN_POINTS:
             return None
         points = origins.copy()
-        for flow in map(Shift.flow, shifts):
-            cells = np.array(flow.shape[1::-1])
-            x, y = np.clip(points * cells / size, 0, cells - 1).astype(int).T
-            points += flow[y, x] * size / cells
+        for flow in flows:
+            points += flow.at(points)
         fit, _ = cv2.estimateAffinePartial2D(origins, points, method=cv2.LMEDS)
         if fit is None or not 1 / _MAX_ZOOM < np.hypot(fit[0, 0], fit[1, 0]) < _MAX_ZOOM:
             fit = np.column_stack([np.eye(2), np.median(points - origins, axis=0)])
@@ -164,7 +159,5 @@ def _depth(inside: Mask) -> Floats:
 
 
 def _fine_flow(start: Image, end: Image) -> Floats:
-    dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-    dis.setFinestScale(0)
-    first, second = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (start, end))
-    return cast(Floats, dis.calc(first, second, cast(Any, None)))
+    first, second = (cast(Image, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)) for rgb in (start, end))
+    return dense_flow(first, second, QUICK, finest=0)

@@ -1,6 +1,5 @@
 """What the tracker keeps of one object, and how it is laid out for memory attention."""
 
-from collections import deque
 from dataclasses import dataclass
 
 import torch
@@ -27,12 +26,12 @@ class MemoryFrame:
     """As rows as wide as the values."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Memory:
     """One object's prompted frame and its last few predictions, newest first."""
 
     anchor: MemoryFrame
-    recent: deque[MemoryFrame]
+    recent: tuple[MemoryFrame, ...]
     place: Box
     """Where it was last seen."""
 

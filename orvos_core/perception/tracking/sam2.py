@@ -3,8 +3,7 @@
 transformers' own streaming session keeps every frame and every prompt, so it is not used.
 """
 
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import cv2
@@ -102,7 +101,7 @@ class Sam2:
             )
         anchor = self._memorise(frame, prediction, prompted=True)
         kind = _SmallObjectMemory if self._size_px(frame.picture, box) < _SMALL_PX else Memory
-        return prediction, kind(anchor, deque(maxlen=self._config.memory_frames), box)
+        return prediction, kind(anchor, (), box)
 
     @torch.inference_mode()
     def follow(self, frame: Frame, memory: Memory) -> MaskPrediction:
@@ -125,9 +124,10 @@ class Sam2:
         return MaskPrediction(mask, window, logits, pointer)
 
     @torch.inference_mode()
-    def remember(self, frame: Frame, prediction: MaskPrediction, memory: Memory) -> None:
-        memory.recent.appendleft(self._memorise(frame, prediction, prompted=False))
-        memory.place = Box.around(prediction.mask)
+    def remember(self, frame: Frame, prediction: MaskPrediction, memory: Memory) -> Memory:
+        recent = self._memorise(frame, prediction, prompted=False), *memory.recent
+        place = Box.around(prediction.mask)
+        return replace(memory, recent=recent[: self._config.memory_frames], place=place)
 
     @torch.inference_mode()
     def _prompt(self, picture: Picture, box: Box) -> MaskPrediction:

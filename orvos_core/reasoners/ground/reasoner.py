@@ -38,10 +38,16 @@ class GroundReasoner:
         self._config = config
         self._vlm = vlm
 
-    def start(self, query: str) -> GroundState:
+    def start(self, query: str, ids: object = None) -> GroundState:
         return GroundState(query, FrameHistory(self._config.context_frames, self._config.keyframes))
 
-    def decide(self, frame: Frame, state: GroundState, interrupt: Callable[[], object]) -> Answer:
+    def decide(
+        self,
+        frame: Frame,
+        state: GroundState,
+        interrupt: Callable[[], object],
+        context: object = None,
+    ) -> Answer:
         try:
             state.words = state.words or as_words(state.query)
         except UnsupportedQueryError as error:

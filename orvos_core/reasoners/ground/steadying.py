@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
 
 import cv2
-import numpy as np
 
 from orvos_core.geometry import Box, Image, bounds
+from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame
 
 _MARGIN_ODDS = math.e
@@ -54,18 +53,18 @@ def bring_forward(held: Sequence[Held], before: Image, frame: Frame) -> list[Hel
     if not held:
         return []
     now = frame.thumbnail.grey
-    dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    flow = np.asarray(dis.calc(before, now, cast(Any, None)))
+    flow = Flow(before, now, frame.shape, fine=True)
     x, y = now.shape[1] / frame.shape[1], now.shape[0] / frame.shape[0]
     moved = []
     for old in held:
         rows, columns = old.box.scaled(x, y).slices
         patch = before[rows, columns]
-        dx, dy = map(float, np.median(flow[rows, columns], axis=(0, 1)))
+        box = flow.moved(old.box)
+        dx, dy = (box.x0 - old.box.x0) * x, (box.y0 - old.box.y0) * y
         height, width = patch.shape
         centre = columns.start + (width - 1) / 2 + dx, rows.start + (height - 1) / 2 + dy
         change = cv2.absdiff(patch, cv2.getRectSubPix(now, (width, height), centre)).mean()
-        box = Box(*(np.array(old.box) + [dx / x, dy / y] * 2).tolist()).intersect(bounds(frame.rgb))
+        box = box.intersect(bounds(frame.rgb))
         if min(box.width, box.height) >= 1:
             moved.append(replace(old, box=box, in_place=bool(change <= _MAX_GREY_CHANGE)))
     return moved

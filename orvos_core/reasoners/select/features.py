@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from torch import Tensor
 
-from orvos_core.geometry import Floats
+from orvos_core.geometry import Box, Floats
 from orvos_core.perception.colours import (
     COLOURS,
     HUES,
@@ -17,11 +18,11 @@ from orvos_core.perception.colours import (
     colour_shares,
 )
 from orvos_core.perception.crops import View
-from orvos_core.perception.detections import NOTHING, ClassScores
+from orvos_core.perception.detections import NOTHING, ClassScores, Detections
 from orvos_core.perception.observation import Observation
 from orvos_core.perception.vocabulary import NOUN_TEXTS, SEX_TEXTS
 from orvos_core.reasoners.select.wording import Wording
-from orvos_core.scene.objects import TrackedObject
+from orvos_core.scene.objects import Crop
 
 T = TypeVar("T")
 _MAX_LEAD = 6.0
@@ -33,17 +34,56 @@ _ALIKE = [{"white", "grey"}, {"black", "grey"}]
 """Light and shade turn one into the other."""
 
 
+Readings = dict[Hashable, Any]
+"""What the networks have made of a crop."""
+
+
+class Evidence(NamedTuple):
+    """What the detectors made of one box, for one kind."""
+
+    classes: ClassScores
+    objectness: float
+    area: float
+    found: float
+    best_found: float
+    """OWL-ViT's logit for the kind here, and on the box that fits it best."""
+    found_within: float
+    strength: float
+    """Only to compare the looks of one object."""
+
+    @classmethod
+    def of(cls, seen: Observation, shown: Detections, wording: Wording, box: Box) -> "Evidence":
+        """`shown` is this picture's detections, or the part that was kept of an earlier one's."""
+        everywhere = kind_logits(seen, wording)
+        logits = everywhere if shown is seen.detections else _kind_logits(seen, shown, wording)
+        classes, found = shown.class_scores(box), float(logits[shown.near(box)].max())
+        rival = float((classes.logits + wording.rivals).max())
+        strength = found + (found - rival) / 2 + 4 * float(classes.detected @ np.exp(wording.nouns))
+        inside = float(logits[shown.within(box)].max(initial=NOTHING))
+        best = max(float(everywhere.max()), found)
+        return cls(classes, shown.objectness(box), box.area, found, best, inside, strength)
+
+
 @dataclass(frozen=True)
 class Features:
-    """Each public method is a feature. What takes a pass of a network is remembered."""
+    """Each public method but `value` is a feature."""
 
     seen: Observation
     wording: Wording
-    one: TrackedObject
+    box: Box
+    evidence: Evidence
+    crop: Crop
+    readings: Readings
     interrupt: Callable[[], object]
+    _values: dict[str, float] = field(default_factory=dict)
+
+    def value(self, name: str) -> float:
+        if name not in self._values:
+            self._values[name] = float(getattr(self, name)())
+        return self._values[name]
 
     def objectness(self) -> float:
-        return self.seen.detections.objectness(self.one.box)
+        return self.evidence.objectness
 
     def confidence(self) -> float:
         """DETR's, in any class."""
@@ -63,22 +103,21 @@ class Features:
 
     def found(self) -> float:
         """OWL-ViT's logit for the kind."""
-        return float(self._logits[self.seen.detections.near(self.one.box)].max())
+        return self.evidence.found
 
     def found_lead(self) -> float:
         return _lead(self.found(), (self._classes.logits + self.wording.rivals).max())
 
     def found_rank(self) -> float:
         """Against the box that fits the kind best."""
-        return self.found() - float(self._logits.max())
+        return self.found() - self.evidence.best_found
 
     def found_within(self) -> float:
         """How much better something inside it fits: a crop of a table passes for its cup."""
-        inside = self._logits[self.seen.detections.within(self.one.box)]
-        return max(float(inside.max(initial=NOTHING)) - self.found(), 0)
+        return max(self.evidence.found_within - self.found(), 0)
 
     def blur(self) -> float:
-        return max(math.log(_SHARP_SIDE_PX / self.one.box.area**0.5), 0)
+        return max(math.log(_SHARP_SIDE_PX / self.evidence.area**0.5), 0)
 
     def matched(self) -> float:
         """SigLIP's logit for the kind."""
@@ -106,7 +145,7 @@ class Features:
 
     def traits_found(self) -> float:
         """What the traits add to OWL-ViT's logit for the kind."""
-        near = self.seen.detections.near(self.one.box)
+        near = self.seen.detections.near(self.box)
         whole, kind = (
             self.seen.logits(t)[near].max() for t in (self.wording.whole, self.wording.kind)
         )
@@ -138,7 +177,7 @@ class Features:
 
     def mentioned(self) -> float:
         """OWL-ViT's logit, around it, for the least likely of the things that its details name."""
-        box, detections = self.one.box, self.seen.detections
+        box, detections = self.box, self.seen.detections
         logits = detections.noun_logits[detections.touching(box)].max(axis=0, initial=NOTHING)
         return min((float((logits + nouns).max()) for nouns in self.wording.mentioned), default=0)
 
@@ -164,8 +203,8 @@ class Features:
         """A hint that takes no network: the log share of the colours named, in its box's middle."""
         if not (named := [*self.wording.own_colours, *self.wording.worn_colours]):
             return 0
-        box = self.one.box
-        middle = self.seen.picture.rgb[box.padded(-box.width / 5, -box.height / 5).slices]
+        box = self.crop.box
+        middle = self.crop.picture.rgb[box.padded(-box.width / 5, -box.height / 5).slices]
         return math.log(colour_shares(middle.reshape(-1, 3))[named].min() + _TRACE_SHARE)
 
     def colour_lacking(self) -> float:
@@ -175,25 +214,28 @@ class Features:
         return max(1 - float(self._shares[hues].min()) / _TRACE_SHARE, 0) if hues else 0
 
     def _embedding(self, view: View) -> Tensor:
-        return self._remembered(view, lambda: self.seen.embedding(self.one.box, view))
+        return self._remembered(view, lambda: self._cropped.embedding(self.crop.box, view))
 
     @property
     def _classes(self) -> ClassScores:
-        return self.seen.class_scores(self.one.box)
+        return self.evidence.classes
 
     @property
-    def _logits(self) -> Floats:
-        return kind_logits(self.seen, self.wording)
+    def _cropped(self) -> Observation:
+        return Observation(self.seen.models, self.crop.picture)
 
     def _remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
-        return self.one.remembered(key, compute, self.interrupt)
+        if key not in self.readings:
+            self.interrupt()
+            self.readings[key] = compute()
+        return cast(T, self.readings[key])
 
     def _similarities(self, view: View, *texts: str) -> Floats:
         encoder = self.seen.models.encoder
         return encoder.logits(self._embedding(view), encoder.read(*texts))
 
     def _ask(self, text: str) -> float:
-        return self._remembered(text, lambda: self.seen.verify(self.one.box, text))
+        return self._remembered(text, lambda: self._cropped.verify(self.crop.box, text))
 
     def _colour_lead(self, named: list[int], texts: tuple[str, ...]) -> float:
         """SigLIP's, of the least fitting colour named, over any that rules it out.
@@ -217,18 +259,20 @@ class Features:
 
     @property
     def _shares(self) -> Floats:
-        return self._remembered(colour_shares, lambda: self.seen.colours(self.one.box))
+        return self._remembered(colour_shares, lambda: self._cropped.colours(self.crop.box))
 
 
 def kind_logits(seen: Observation, wording: Wording) -> Floats:
     """For each of OWL-ViT's boxes."""
-
-    def compute() -> Floats:
-        as_noun = (seen.detections.noun_logits + wording.nouns).max(axis=1) - wording.narrowing
-        own = np.maximum(seen.logits(wording.kind), seen.logits(wording.with_looks))
-        return np.asarray(np.maximum(own, as_noun), np.float32)
-
+    compute = partial(_kind_logits, seen, seen.detections, wording)
     return seen.memo((wording.kind, wording.with_looks), compute)
+
+
+def _kind_logits(seen: Observation, shown: Detections, wording: Wording) -> Floats:
+    own = np.flatnonzero(wording.nouns > NOTHING)
+    as_noun = (shown.noun_logits[:, own] + wording.nouns[own]).max(axis=1, initial=-np.inf)
+    texts = [seen.models.open_vocab.read((text,)) for text in {wording.kind, wording.with_looks}]
+    return np.asarray(np.maximum(shown.logits(np.vstack(texts)), as_noun - wording.narrowing))
 
 
 def _lead(own: float, rival: float) -> float:

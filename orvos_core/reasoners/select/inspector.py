@@ -2,34 +2,47 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from weakref import WeakKeyDictionary
 
-from orvos_core.geometry import Floats
+from orvos_core.geometry import Box, Floats
 from orvos_core.perception.crops import View
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
-from orvos_core.perception.segments import Segment
+from orvos_core.perception.segments import Segment, share_covered
 from orvos_core.perception.text_reader import text_match
 from orvos_core.query.inspector import Found
-from orvos_core.query.program import Describe, PartOf, Region
-from orvos_core.reasoners.select.features import Features
+from orvos_core.query.program import Describe, PartOf, Pick, Region
+from orvos_core.reasoners.select.features import Evidence, Features, Readings
+from orvos_core.reasoners.select.pointing import NotThereError, pointed_at
+from orvos_core.reasoners.select.sightings import NetworkSightings
 from orvos_core.reasoners.select.wording import Wording
 from orvos_core.scene.depth import surface_of
-from orvos_core.scene.history import MotionHistory
-from orvos_core.scene.objects import TrackedObject
+from orvos_core.scene.events import ObjectHistory
+from orvos_core.scene.objects import Crop, Look, Scene, TrackedObject
 from orvos_core.video.frames import Frame
 
 _MAX_SEGMENT_IDS = 1024
+_PAST_HANDICAP = 1.0
+_OWN_BODY_SHARE = 0.5
 
 
-class Glossary:
-    """What one stream's inspectors share: each description's wording, and the ids of segments."""
+class Notebook:
+    """What one stream's inspectors share.
+
+    The camera's pictures hold what any query has computed. This holds what this one has asked
+    for, so that what it finds worth a look never depends on the others.
+    """
 
     def __init__(self, models: PerceptionModels, ids: Iterator[int]) -> None:
         self._models = models
         self._wordings: dict[Describe, Wording] = {}
-        self.segment_id = lru_cache(_MAX_SEGMENT_IDS)(lambda _: next(ids))
+        self.own_id = lru_cache(_MAX_SEGMENT_IDS)(lambda _: next(ids))
+        self.readings: WeakKeyDictionary[Crop, Readings] = WeakKeyDictionary()
+        self.past: WeakKeyDictionary[Look, dict[Describe, Evidence]] = WeakKeyDictionary()
+        self.picked: dict[Pick, int | str] = {}
+        """The id that each box or point meant, or why it meant none."""
 
     def wording(self, wanted: Describe) -> Wording:
         if wanted not in self._wordings:
@@ -40,22 +53,38 @@ class Glossary:
 @dataclass(frozen=True)
 class NetworkInspector:
     frame: Frame
-    seen: Observation
-    glossary: Glossary
+    scene: Scene
+    sightings: NetworkSightings
+    notebook: Notebook
     interrupt: Callable[[], object]
+    _features: dict[tuple[Describe, TrackedObject], Features] = field(default_factory=dict)
+
+    @property
+    def seen(self) -> Observation:
+        return self.sightings.seen
 
     def feature(self, name: str, wanted: Describe, one: TrackedObject) -> float:
-        features = Features(self.seen, self.glossary.wording(wanted), one, self.interrupt)
-        return float(self.seen.memo((name, wanted, one), getattr(features, name)))
+        if (wanted, one) not in self._features:
+            crop = one.crop or self.sightings.crop(one.box)
+            self._features[wanted, one] = Features(
+                self.seen,
+                self.notebook.wording(wanted),
+                one.box,
+                self._clearest(wanted, one),
+                crop,
+                self.notebook.readings.setdefault(crop, {}),
+                self.interrupt,
+            )
+        return self._features[wanted, one].value(name)
 
     def has_feature(self, name: str, wanted: Describe, one: TrackedObject) -> bool:
-        wording = self.glossary.wording(wanted)
+        wording = self.notebook.wording(wanted)
         keys = {"verified": wording.kind, "traits_verified": wording.whole, "crop": View.ALONE}
-        return keys[name] in one.features
+        return bool(one.crop and keys[name] in self.notebook.readings.get(one.crop, ()))
 
     def embedding(self, one: TrackedObject) -> Floats:
-        embed = partial(self.seen.embedding, one.box, View.ALONE)
-        return one.remembered(View.ALONE, embed, self.interrupt).cpu().numpy()
+        self.interrupt()
+        return (one.crop or self.sightings.crop(one.box)).embedding()
 
     def distance_m(self, one: TrackedObject) -> float | None:
         def measure() -> float | None:
@@ -70,8 +99,16 @@ class NetworkInspector:
         return self.seen.memo(("distance", one), measure)
 
     def text_match(self, text: str, one: TrackedObject) -> float:
-        read = partial(self.seen.writing, one.box)
-        return text_match(text, one.remembered(text_match, read, self.interrupt))
+        self.interrupt()
+        crop = one.crop or self.sightings.crop(one.box)
+        return text_match(text, Observation(self.seen.models, crop.picture).writing(crop.box))
+
+    def is_own_body(self, one: TrackedObject) -> bool:
+        body = self.frame.self_mask
+        if body is None or not body[one.box.slices].any():
+            return False
+        self.interrupt()
+        return share_covered(self.seen.outline(one.box), body) > _OWN_BODY_SHARE
 
     def parts(self, wanted: PartOf, whole: TrackedObject) -> Found:
         self.interrupt()
@@ -84,13 +121,49 @@ class NetworkInspector:
             wanted, self.seen.region(wanted.surface, wanted.free, self.frame.depth())
         )
 
+    def pointed_at(self, pick: Pick) -> TrackedObject | str:
+        picked = self.notebook.picked
+        if pick.id is None and pick not in picked:
+            try:
+                found = pointed_at(pick, self.scene, self.frame, self.seen)
+            except NotThereError as error:
+                picked[pick] = str(error)
+            else:
+                if isinstance(found, Box):
+                    history, id_ = ObjectHistory(self.scene.time_s), self.notebook.own_id(pick)
+                    found = TrackedObject(id_, found, found, history)
+                    picked[pick] = id_
+                    return replace(found, crop=self.sightings.crop(found.box))
+                picked[pick] = found.id
+        if isinstance(wanted := pick.id or picked[pick], str):
+            return wanted
+        is_gone = pick.id is None or any(one.id == wanted for one in self.scene.gone)
+        why = f"object {wanted} is out of sight" if is_gone else f"the scene has no object {wanted}"
+        return next((one for one in self.scene.objects if one.id == wanted), why)
+
+    def _clearest(self, wanted: Describe, one: TrackedObject) -> Evidence:
+        """This frame's, unless two past looks show the kind far better: a closed laptop is one."""
+        wording = self.notebook.wording(wanted)
+        now = Evidence.of(self.seen, self.seen.detections, wording, one.box)
+        if len(one.looks) < 2 and one not in self.scene.gone:
+            return now
+        past = []
+        for look in one.looks:
+            known = self.notebook.past.setdefault(look, {})
+            if wanted not in known:
+                known[wanted] = Evidence.of(self.seen, look.evidence, wording, look.box)
+            past.append(known[wanted])
+        second = sorted(past, key=lambda evidence: evidence.strength)[-2:][0] if past else now
+        is_unseen = one.misses or one in self.scene.gone
+        return second if second.strength > now.strength + _PAST_HANDICAP * (not is_unseen) else now
+
     def _found(
         self, key: Hashable, segments: Sequence[Segment], whole: TrackedObject | None = None
     ) -> Found:
         """A part moves with its whole. Parts keep their ids by their order from the left."""
-        history = whole.history if whole else MotionHistory(0)
+        history = whole.history if whole else ObjectHistory(0)
         likely = sorted((one for one in segments if one.score > 0.5), key=lambda one: one.box.x0)
-        id_of = self.glossary.segment_id
+        id_of = self.notebook.own_id
         return [
             (TrackedObject(id_of((key, place)), box, box, history, mask=mask), score)
             for place, (box, mask, score) in enumerate(likely or segments[:1])

@@ -1,23 +1,32 @@
-"""The `select` reasoner: runs the query's program on a scene of the objects in view."""
+"""The `select` reasoner: runs the query's program on the camera's scene."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.api.result import Rival
 from orvos_core.config.select import SelectConfig
+from orvos_core.geometry import Box
 from orvos_core.perception.models import PerceptionModels
+from orvos_core.query.motions import needs_motion
 from orvos_core.query.parsing import parse
-from orvos_core.query.selection import Selection
-from orvos_core.reasoners import Answer, Referent
+from orvos_core.query.program import Pick, walk
+from orvos_core.query.selection import Candidate, Selection
+from orvos_core.reasoners import Answer, Context, Referent
 from orvos_core.reasoners.select.search import Search
-from orvos_core.scene.motion import baseline
+from orvos_core.reasoners.select.sightings import NetworkSightings
 from orvos_core.video.frames import Frame
+
+_MAX_WAIT_S = 10.0
+"""For the scene to reach the image that a box or a point is on."""
+_STAMP_ROUNDING_S = 1e-3
+_DOUBTFUL = 0.3, 0.6
 
 
 @dataclass
 class SelectState:
     text: str
+    ids: Iterator[int]
     search: Search | None = None
     """Made with the first answer, off the camera's thread."""
 
@@ -26,27 +35,51 @@ class SelectReasoner:
     def __init__(self, config: SelectConfig, models: PerceptionModels) -> None:
         self.config, self.models = config, models
 
-    def start(self, query: str) -> SelectState:
-        return SelectState(query)
+    def detect(self, frame: Frame, interrupt: Callable[[], object]) -> NetworkSightings:
+        """For a camera's scene."""
+        return NetworkSightings.everyday(self.models, self.config, frame, interrupt)
 
-    def decide(self, frame: Frame, state: SelectState, interrupt: Callable[[], object]) -> Answer:
+    def start(self, query: str, ids: Iterator[int]) -> SelectState:
+        return SelectState(query, ids)
+
+    def decide(
+        self, frame: Frame, state: SelectState, interrupt: Callable[[], object], context: Context
+    ) -> Answer:
+        assert context.scene
         try:
-            state.search = state.search or Search(parse(state.text), self.models, self.config)
+            search = state.search or Search(parse(state.text), self.models, self.config, state.ids)
         except UnsupportedQueryError as error:
             return Answer(unsupported=str(error))
-        if state.search.needs_motion and not baseline(frame):
-            return Answer(undecided=True, reading=str(state.search.program))
-        return _answer(state.search.select(frame, interrupt))
+        state.search, target = search, search.program.target
+        stamps = [n.stamp_s for n in walk(target) if isinstance(n, Pick) and n.stamp_s is not None]
+        is_early = any(_STAMP_ROUNDING_S < s - frame.stamp_s < _MAX_WAIT_S for s in stamps)
+        if is_early or (needs_motion(target) and not context.scene.motion):
+            search.look(frame, context, interrupt)
+            return Answer(undecided=True, reading=str(search.program))
+        return _answer(search.select(frame, context, interrupt))
 
 
 def _answer(selection: Selection) -> Answer:
+    near_miss = max((_chance(one) for one in selection.candidates if not one.passes), default=0)
+    surest = min((one.score for one in selection.chosen), default=near_miss)
     return Answer(
-        tuple(
-            Referent(c.object.box, c.score, c.object.mask, c.object.id) for c in selection.chosen
-        ),
+        tuple(map(_referent, selection.chosen)),
         reading=selection.reading,
         reason=selection.reason,
         rivals=tuple(
-            Rival(c.object.id, c.score, c.object.box, tied) for c, tied in selection.rivals
+            Rival(c.object.id, float(c.score), Box(*map(round, c.object.box)), bool(tied))
+            for c, tied in selection.rivals
         ),
+        near_miss=0 if selection.chosen else near_miss,
+        is_doubtful=_DOUBTFUL[0] < surest < _DOUBTFUL[1] or any(t for _, t in selection.rivals),
     )
+
+
+def _chance(one: Candidate) -> float:
+    return float(min(one.score, *(verdict.chance for verdict in one.verdicts)))
+
+
+def _referent(chosen: Candidate) -> Referent:
+    one = chosen.object
+    is_clear = not one.misses and one.history.touched_by is None
+    return Referent(one.box, float(chosen.score), one.mask, one.id, is_clear)

@@ -1,21 +1,24 @@
-"""One program over one stream: detect, track, evaluate, and look closer if nothing is found."""
+"""One program over one stream: add what only its names find to the scene, and evaluate."""
 
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
+from orvos_core.perception.detections import distinct
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
 from orvos_core.perception.tiles import TileScan
 from orvos_core.query.evaluation import evaluate
-from orvos_core.query.motions import SEEN_IN_ONE_FRAME
-from orvos_core.query.ordering import NEED_MOTION
-from orvos_core.query.program import Count, Describe, Filter, Program, Rank, walk
+from orvos_core.query.program import Count, Describe, Program, Rank, walk
 from orvos_core.query.selection import Memory, Selection
+from orvos_core.reasoners import Context
 from orvos_core.reasoners.select.features import kind_logits
-from orvos_core.reasoners.select.inspector import Glossary, NetworkInspector
+from orvos_core.reasoners.select.following import with_followed
+from orvos_core.reasoners.select.inspector import NetworkInspector, Notebook
+from orvos_core.reasoners.select.sightings import NetworkSightings, is_own_body
+from orvos_core.scene.matching import SAME_BOX_IOU
 from orvos_core.scene.objects import Scene
 from orvos_core.scene.tracker import SceneTracker
 from orvos_core.video.frames import Frame
@@ -25,45 +28,73 @@ _NAMED_BOXES_OF_MANY = 100
 
 
 class Search:
-    def __init__(self, program: Program, models: PerceptionModels, config: SelectConfig) -> None:
+    def __init__(
+        self, program: Program, models: PerceptionModels, config: SelectConfig, ids: Iterator[int]
+    ) -> None:
         self.program, self._models, self._config = program, models, config
         nodes = list(walk(program.target))
         self._described = list(dict.fromkeys(n for n in nodes if isinstance(n, Describe)))
-        motions = [n for n in nodes if isinstance(n, Filter) and n.motion]
-        motions = [n for n in motions if n.motion not in SEEN_IN_ONE_FRAME]
-        by_motion = any(isinstance(n, Rank) and n.by in NEED_MOTION for n in nodes)
-        self.needs_motion = by_motion or any(not n.soft for n in motions)
-        """Whether one frame is too few."""
         is_many = any(isinstance(n, Count | Rank) or getattr(n, "text", None) for n in nodes)
         self._most_named = _NAMED_BOXES_OF_MANY if is_many else _NAMED_BOXES
-        ids = itertools.count(1)
-        self._tracker = SceneTracker(config, ids, by_motion or bool(motions))
-        self._glossary = Glossary(models, ids)
+        self._tracker = SceneTracker(lambda *_: self._sightings, config, ids)
+        self._sightings: NetworkSightings
+        self._notebook = Notebook(models, ids)
         self._scan = TileScan()
         self._memory = Memory()
+        self._last: Scene | None = None
+        self._notes: frozenset[str] = frozenset()
 
-    def look(self, frame: Frame, interrupt: Callable[[], object]) -> tuple[Scene, NetworkInspector]:
-        """Bring the scene up to this frame."""
-        seen = Observation.of(self._models, frame.keyframe).with_tiles(
-            self._scan.held(frame.shot_id)
-        )
-        inspector = NetworkInspector(frame, seen, self._glossary, interrupt)
-        boxes = self._proposals(seen, interrupt)
-        scene = self._tracker.update(frame, boxes, seen.detect().objects, inspector.embedding)
-        return scene, inspector
+    def look(
+        self, frame: Frame, context: Context, interrupt: Callable[[], object]
+    ) -> tuple[Scene, NetworkInspector]:
+        """The camera's scene, with what this stream alone sees on its frame."""
+        assert context.scene
+        tiles = self._scan.held(frame.shot_id)
+        seen = Observation.of(self._models, frame.keyframe).with_tiles(tiles)
+        self._sightings = self._named(seen, context.scene, frame, interrupt)
+        own = self._tracker.update(frame, known=context.scene.motion)
+        return self._view(frame, context, own, interrupt)
 
-    def select(self, frame: Frame, interrupt: Callable[[], object]) -> Selection:
-        scene, inspector = self.look(frame, interrupt)
+    def select(self, frame: Frame, context: Context, interrupt: Callable[[], object]) -> Selection:
+        assert context.scene
+        scene, inspector = self.look(frame, context, interrupt)
         selection = evaluate(self.program, scene, inspector, self._config, self._memory)
         if tiles := self._closer_looks(selection, inspector.seen):
             seen = inspector.seen.with_tiles(tiles)
-            inspector = NetworkInspector(frame, seen, self._glossary, interrupt)
-            scene = self._tracker.extend(frame, self._proposals(seen, interrupt))
+            self._sightings = self._named(seen, context.scene, frame, interrupt)
+            own = self._tracker.extend(frame, self._sightings)
+            scene, inspector = self._view(frame, context, own, interrupt)
             selection = evaluate(self.program, scene, inspector, self._config, self._memory)
-        self._memory = selection.memory
-        self._tracker.watch(scene, selection.memory.of_interest, inspector.embedding)
-        self._scan.hold(scene.view, [one.object.box for one in selection.chosen])
+        chosen = [one.object for one in selection.chosen]
+        self._memory, self._last = (
+            selection.memory,
+            replace(scene, objects=(*scene.objects, *chosen)),
+        )
+        self._scan.hold(scene.view, [one.box for one in chosen])
         return selection
+
+    def _view(
+        self, frame: Frame, context: Context, own: Scene, interrupt: Callable[[], object]
+    ) -> tuple[Scene, NetworkInspector]:
+        shared = context.scene
+        assert shared
+        # Of two tracks on one object the camera's counts, unless the other is being followed.
+        order = sorted((*shared.objects, *own.objects), key=lambda o: o.id not in context.followed)
+        is_own = set(own.objects).__contains__
+        twins = {
+            max(a, b, key=order.index)
+            for a in own.objects
+            for b in shared.objects
+            if a.box.iou(b.box) >= SAME_BOX_IOU
+        }
+        scene = replace(
+            shared,
+            objects=tuple(o for o in sorted(order, key=is_own) if o not in twins),
+            gone=(*shared.gone, *own.gone),
+            notes=shared.notes | own.notes | self._notes,
+        )
+        scene = with_followed(scene, context.followed, self._last)
+        return scene, NetworkInspector(frame, scene, self._sightings, self._notebook, interrupt)
 
     def _closer_looks(self, selection: Selection, seen: Observation) -> list[Box]:
         """Where to look for a description that nothing fits."""
@@ -71,21 +102,30 @@ class Search:
         unmet = [wanted for wanted in self._described if wanted not in met]
         if selection.chosen or not unmet:
             return []
-        return self._scan.next(seen.picture.rgb, self._glossary.wording(unmet[0]).own_colours)
+        return self._scan.next(seen.picture.rgb, self._notebook.wording(unmet[0]).own_colours)
 
-    def _proposals(self, seen: Observation, interrupt: Callable[[], object]) -> dict[Box, str]:
-        """With their labels. Beside what any query would see are the best boxes for its names."""
-        for tile in (None, *seen.tiles):
+    def _named(
+        self, seen: Observation, scene: Scene, frame: Frame, interrupt: Callable[[], object]
+    ) -> NetworkSightings:
+        """The best boxes for the program's names, and the tiles' own, that the scene lacks."""
+        for tile in seen.tiles:
             interrupt()
-            seen.detect(tile)
+            seen.detect(tile, interrupt)
         named: list[Box] = []
+        self._notes = frozenset()
         for wanted in self._described:
             if not (wanted.noun or wanted.purpose or wanted.looks):
                 continue
-            wording = self._glossary.wording(wanted)
-            named += seen.detections.best_boxes(kind_logits(seen, wording), self._most_named)
+            wording = self._notebook.wording(wanted)
+            best = seen.detections.best_boxes(kind_logits(seen, wording), self._most_named)
+            if len(best) == _NAMED_BOXES_OF_MANY:
+                self._notes |= {f"at the limit of {len(best)} of a kind, so some may be left out"}
+            named += best
             if detector := self._models.zero_shot:
                 propose = partial(detector.propose, seen.picture.rgb, wording.with_looks)
                 named += seen.picture.shared((detector, wording.with_looks), propose)
-        boxes = seen.detections.proposals(self._config.min_objectness, named)
-        return {box: seen.class_scores(box).label for box in boxes}
+        if seen.tiles:
+            named = seen.detections.proposals(self._config.min_objectness, named)
+        known = [one.box for one in scene.objects]
+        new = distinct(named, kept=known)[len(known) :]
+        return NetworkSightings(seen, [b for b in new if not is_own_body(b, frame.self_mask)])

@@ -1,15 +1,18 @@
 """Simpler ways to use the same models, which show what the stream adds."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
-from typing import Any
 
-from orvos_core.api.result import Result, State
-from orvos_core.api.stream import Evidence, LoadedModels, LockstepStream, Stream, describe_failure
+from orvos_core.api.camera import Camera, CameraFrame
+from orvos_core.api.models import LoadedModels, describe_failure
+from orvos_core.api.result import Result, Source, State
+from orvos_core.api.stream import Stream
 from orvos_core.api.tracker import Tracker
-from orvos_core.reasoners import Answer, Reasoner
+from orvos_core.reasoners import Answer, Context, Referent
+from orvos_core.scene.tracker import SceneTracker
 from orvos_core.video.frames import Frame
 
 
@@ -20,49 +23,67 @@ class Baseline(str, Enum):
     def stream(self, models: LoadedModels, query: str) -> Stream:
         if self is Baseline.ONCE:
             return _AnswerOnce(models, query)
-        return LockstepStream(replace(models, reasoner=_Forgetful(models.reasoner)), query)
+        return Stream(replace(models, reasoner=_Forgetful(models), detect=None), query)
 
     def folder(self, run: Path) -> Path:
         return run / "baselines" / self.value
 
 
+@dataclass(eq=False)
+class _Question:
+    query: str
+    last: Frame | None = None
+
+
 @dataclass(frozen=True)
 class _Forgetful:
-    reasoner: Reasoner[Any]
+    """Each answer has a scene of its own: this frame, and the last for what is moving."""
 
-    def start(self, query: str) -> str:
-        return query
+    models: LoadedModels
 
-    def decide(self, frame: Frame, query: str, interrupt: Callable[[], object]) -> Answer:
-        return self.reasoner.decide(frame, self.reasoner.start(query), interrupt)
+    def start(self, query: str, ids: Iterator[int]) -> _Question:
+        return _Question(query)
+
+    def decide(
+        self, frame: Frame, state: _Question, interrupt: Callable[[], object], context: Context
+    ) -> Answer:
+        models, ids, scene = self.models, itertools.count(1), None
+        if models.detect:
+            tracker = SceneTracker(models.detect, models.profile.select, ids)
+            for shown in filter(None, [state.last, frame]):
+                scene = tracker.update(shown, interrupt=interrupt)
+            state.last = frame
+        fresh = models.reasoner.start(state.query, ids)
+        answer = models.reasoner.decide(frame, fresh, interrupt, Context(scene))
+        referents = tuple(Referent(r.box, r.score, r.mask) for r in answer.referents)
+        return replace(answer, referents=referents, rivals=())
 
 
 class _AnswerOnce(Stream):
     """The first decided answer, then the tracker alone. It outlasts cuts and is never stale."""
 
-    _tracker: Tracker
-    _decided: Evidence | None = None
-    _decided_sequence_id: object = None
+    _decided: tuple[Frame, Result, Tracker] | None = None
 
-    def _begin(self, tracker: Tracker) -> None:
-        if self._sequence_id is None or self._sequence_id is not self._decided_sequence_id:
-            self._tracker, self._decided = tracker, None
+    def process(self, frame: CameraFrame) -> Result:
+        if self._decided and self._decided[0].sequence_id is frame.sequence_id:
+            _, first, tracker = self._decided
+            try:
+                tracker.step(frame)
+            except Exception as error:
+                return self._blank(frame, State.ERROR, describe_failure(error))
+            instances = tracker.instances(frame)
+            state = State.ABSENT if first.present and not instances else first.state
+            return replace(
+                first,
+                stamp_s=frame.stamp_s,
+                state=state,
+                source=Source.TRACKED,
+                instances=instances,
+            )
+        result = super().process(frame)
+        if self._epoch and result.state not in (State.SEARCHING, State.ERROR):
+            self._decided = frame.plain, result, self._epoch.tracker
+        return result
 
-    def _advance(self, frame: Frame) -> Result:
-        try:
-            if self._decided:
-                self._tracker.step(frame)
-            else:
-                answer = self._models.reasoner.decide(frame, self._state, lambda: None)
-                if answer.undecided:
-                    return self._blank(frame, State.SEARCHING)
-                self._tracker.adopt(answer.referents, frame, frame)
-                self._decided = Evidence(answer, frame.time_s, frame.time_s)
-                self._decided_sequence_id = frame.sequence_id
-        except Exception as error:
-            return self._blank(frame, State.ERROR, describe_failure(error))
-        evidence = replace(self._decided, tracked_s=frame.time_s)
-        return self._result(frame, evidence, self._tracker.instances(frame))
-
-    def _staleness(self, reasoned_age: float, tracked_age: float) -> str:
-        return ""
+    def new_camera(self) -> Camera:
+        return Camera()

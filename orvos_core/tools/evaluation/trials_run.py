@@ -4,7 +4,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from orvos_core.api.camera import Camera
+from orvos_core.api.camera import Camera, CameraFrame
 from orvos_core.api.errors import OrvosError
 from orvos_core.api.result import Result, State
 from orvos_core.api.segmenter import Segmenter
@@ -12,7 +12,6 @@ from orvos_core.api.stream import Stream
 from orvos_core.geometry import Image
 from orvos_core.tools.evaluation.trials import Trial
 from orvos_core.tools.evaluation.trials_inputs import TrialGroup
-from orvos_core.video.frames import Frame
 
 _SECOND_LOOK_S = 0.5
 
@@ -63,7 +62,7 @@ class _Run:
         self.seconds = 0.0
         self.error = ""
 
-    def step(self, frame: Frame) -> None:
+    def step(self, frame: CameraFrame) -> None:
         began = time.perf_counter()
         try:
             if not self._is_rejected:

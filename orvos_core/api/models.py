@@ -1,0 +1,34 @@
+"""The weights and settings that cameras and streams share."""
+
+import logging
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from orvos_core.api.errors import first_line
+from orvos_core.config.profiles import Profile
+from orvos_core.reasoners import Reasoner
+from orvos_core.runtime.watchdog import Watchdog
+from orvos_core.scene.sightings import Detect
+
+if TYPE_CHECKING:
+    from orvos_core.perception.tracking.sam2 import Sam2
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedModels:
+    profile: Profile
+    reasoner: Reasoner[Any]
+    sam: "Sam2"
+    detect: Detect | None = None
+    """For the cameras' scenes. Without it the reasoner needs none."""
+    weights: str = ""
+    """A checkpoint's digest."""
+    watchdog: Watchdog = field(default_factory=Watchdog)
+
+
+def describe_failure(error: Exception) -> str:
+    """The `reason` of an `ERROR` result. The traceback goes to the debug log."""
+    _log.debug("a model failed", exc_info=error)
+    return f"{type(error).__name__}: {first_line(error)}"

@@ -1,0 +1,104 @@
+"""Keeps one camera's scene up to date, for one sequence of frames."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
+from functools import partial
+from typing import NamedTuple
+from weakref import WeakSet
+
+from orvos_core.api.models import LoadedModels, describe_failure
+from orvos_core.api.pacing import Lockstep, has_ticked
+from orvos_core.runtime.workers import Stage
+from orvos_core.scene.objects import Crop, Scene
+from orvos_core.scene.tracker import SceneTracker
+from orvos_core.video.frames import Frame
+
+_STEP_S = 0.25
+"""Frames this far apart are kept for the scene to follow its objects through."""
+_MAX_STEPS = 16
+_IDLE_EMBEDDINGS = 3
+
+
+class Watched(NamedTuple):
+    """A scene and its frame, or why the last update failed."""
+
+    frame: Frame
+    scene: Scene | None
+    failure: str = ""
+
+
+class Watcher:
+    def __init__(self, models: LoadedModels, pacing: Lockstep, ids: Iterator[int]) -> None:
+        assert models.detect
+        self.latest: Watched | None = None
+        self.is_asked = False
+        """Whether a query has used the scene since the last update began."""
+        self._tracker = SceneTracker(models.detect, models.profile.select, ids)
+        self._pacing = pacing
+        self._newest: Frame | None = None
+        self._steps: deque[Frame] = deque(maxlen=_MAX_STEPS)
+        self._job: Future[Watched] | None = None
+        self._embedded: WeakSet[Crop] = WeakSet()
+        self._is_over = False
+
+    def see(self, frame: Frame) -> Watched | None:
+        """The latest scene of this frame's shot. Give it every frame, in order."""
+        last, self._newest = self._newest, frame
+        if last and has_ticked(last.time_s, frame.time_s, _STEP_S):
+            self._steps.append(frame.bare())
+        self._collect()
+        latest = self.latest
+        while self._steps and latest and self._steps[0].time_s <= latest.frame.time_s:
+            self._steps.popleft()
+        if not self._job and (
+            latest is None
+            or latest.failure
+            or latest.frame.shot_id is not frame.shot_id
+            or self._pacing.is_due(latest.frame, frame)
+        ):
+            job, self.is_asked = partial(self._update, latest, self.is_asked), False
+            self._job = self._pacing.submit(Stage.SCENE, job)
+            self._collect()
+        return self.latest if self.latest and self.latest.frame.shot_id is frame.shot_id else None
+
+    def close(self) -> None:
+        self._is_over = True
+        if self._job:
+            self._job.cancel()
+        self._job = None
+
+    def _collect(self) -> None:
+        if self._job and self._job.done():
+            job, self._job = self._job, None
+            try:
+                self.latest = job.result()
+            except Exception as error:
+                assert self._newest
+                self.latest = Watched(self._newest, None, describe_failure(error))
+
+    def _update(self, last: Watched | None, is_asked: bool) -> Watched:
+        assert self._newest
+        if last and last.scene:
+            is_still = last.frame.keyframe is self._newest.keyframe
+            self._embed_ahead(last.scene, int(is_still) if is_asked else _IDLE_EMBEDDINGS)
+        frame, since_s = self._newest, last.frame.time_s if last else 0
+        between = [
+            step
+            for step in self._steps.copy()
+            if last and since_s + _STEP_S / 2 < step.time_s < frame.time_s - _STEP_S / 2
+        ]
+        return Watched(frame, self._tracker.update(frame, between, self._between_steps))
+
+    def _embed_ahead(self, scene: Scene, most: int) -> None:
+        """With time to spare, do what a new query would wait for. No result depends on it."""
+        likely = sorted((o for o in scene.objects if o.score > 0.3), key=lambda one: -one.score)
+        for crop in [o.crop for o in likely if o.crop and o.crop not in self._embedded][:most]:
+            self._between_steps()
+            crop.embedding()
+            self._embedded.add(crop)
+
+    def _between_steps(self) -> None:
+        self._pacing.between_steps(Stage.SCENE)
+        if self._is_over:
+            raise CancelledError
