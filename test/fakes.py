@@ -1,5 +1,6 @@
 """Stand-ins for the networks, to force timing and faults. They see pure colours as objects."""
 
+import json
 import math
 import threading
 import time
@@ -12,9 +13,13 @@ from orvos_core import Rival, Segmenter
 from orvos_core.api.models import LoadedModels
 from orvos_core.config.profiles import Profile
 from orvos_core.geometry import Box
+from orvos_core.perception.vocabulary import NOUNS
 from orvos_core.reasoners import Answer, Referent
+from orvos_core.scene.objects import Crop
+from orvos_core.scene.sightings import Detection
 
 COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0)}
+LABELS = {"red": "cup", "green": "bottle"}
 
 
 def scene(size=(160, 120), seed=0, **boxes):
@@ -98,9 +103,9 @@ def colour_segmenter(**profile):
     return Segmenter(LoadedModels(Profile(**profile), ColourReasoner(), ColourSam()), "fake")
 
 
-def blobs(rgb):
-    """The red objects, from left to right."""
-    count, labels = cv2.connectedComponents(mask_of(rgb, "red").view(np.uint8))
+def blobs(rgb, name="red"):
+    """The objects of one colour, from left to right."""
+    count, labels = cv2.connectedComponents(mask_of(rgb, name).view(np.uint8))
     return sorted((labels == n for n in range(1, count)), key=lambda mask: Box.around(mask).x0)
 
 
@@ -152,3 +157,102 @@ def two_jackets(left_px=30, right_px=20):
 
 def jackets_segmenter(**profile):
     return Segmenter(LoadedModels(Profile(**profile), JacketReasoner(), JacketSam()), "fake")
+
+
+def colour_in(rgb, box):
+    return max(COLOURS, key=lambda name: mask_of(rgb[box.slices], name).sum())
+
+
+class BlobSightings:
+    faint = np.zeros((0, 4), np.float32)
+
+    def __init__(self, frame):
+        self._picture = frame.picture
+        body = np.zeros(frame.shape, bool) if frame.self_mask is None else frame.self_mask
+        masks = (mask for name in COLOURS for mask in blobs(frame.rgb, name))
+        self.proposals = [Box.around(mask) for mask in masks if body[mask].mean() <= 0.5]
+
+    def detection(self, box):
+        label = LABELS[self.evidence(box)]
+        scores = np.array([noun == label for noun in NOUNS], np.float32)
+        return Detection(box, 0.9, scores, self.crop(box).embedding(), False)
+
+    def evidence(self, box):
+        return colour_in(self._picture.rgb, box)
+
+    def crop(self, box):
+        embedding = np.array(COLOURS[self.evidence(box)], np.float32) / 255
+        return Crop(self._picture, box, lambda: embedding)
+
+
+class BlobDetector(Gate):
+    """A red blob is a cup, and a green one a bottle."""
+
+    def __call__(self, frame, interrupt):
+        self.enter(frame)
+        interrupt()
+        return BlobSightings(frame)
+
+
+class SceneReasoner(ColourReasoner):
+    """Takes "red" for every red object, "the leftmost red" for one, and `{"id": 7}`."""
+
+    def decide(self, frame, state, interrupt, context):
+        self.enter(frame)
+        interrupt()
+        state.stamps.append(frame.stamp_s)
+        query, objects = state.query, sorted(context.scene.objects, key=lambda one: one.box.x0)
+        if query.startswith("{"):
+            chosen = [one for one in objects if one.id == json.loads(query)["id"]]
+        elif (name := query.removeprefix("the leftmost ")) in COLOURS:
+            chosen = [one for one in objects if one.label == LABELS[name]]
+            chosen = chosen if name == query else chosen[:1]
+        else:
+            return Answer(unsupported="not a colour")
+        referents = (Referent(o.box, 0.9, id=o.id, is_clear=not o.misses) for o in chosen)
+        return Answer(tuple(referents), reading=f"{query}, as read")
+
+
+class BlobSam(Gate):
+    """Takes the nearest blob of the prompt's colour. `stamps` has one entry for each pass."""
+
+    def __init__(self):
+        super().__init__()
+        self.drift_px = 0
+        """Each step's mask slides this much further to the right, until the next prompt."""
+        self.is_blind = False
+        """It follows nothing, though prompts still work."""
+        self.is_stuck = False
+        """It repeats its last mask, whatever the frame shows."""
+
+    def start(self, frame, box, mask=None):
+        self.enter(frame)
+        name = colour_in(frame.rgb, box)
+        if mask is None:
+            inside = np.zeros(frame.shape, bool)
+            inside[box.slices] = True
+            touched = (blob for blob in blobs(frame.rgb, name) if (blob & inside).any())
+            # As SAM 2 does, it outlines something even in an empty box.
+            mask = max(touched, key=lambda blob: (blob & inside).sum(), default=inside)
+        prediction = SimpleNamespace(mask=mask, off_px=0)
+        return prediction, self.remember(frame, prediction, SimpleNamespace(name=name))
+
+    def follow(self, frame, memory):
+        self.enter(frame)
+        centre, off_px = Box.around(memory.mask).centre, memory.off_px + self.drift_px
+        nearest = min(
+            [] if self.is_blind else blobs(frame.rgb, memory.name),
+            key=lambda mask: math.dist(Box.around(mask).centre, centre),
+            default=np.zeros(frame.shape, bool),
+        )
+        mask = memory.mask if self.is_stuck else np.roll(nearest, off_px, axis=1)
+        return SimpleNamespace(mask=mask, off_px=off_px)
+
+    def remember(self, frame, prediction, memory):
+        return SimpleNamespace(name=memory.name, **vars(prediction))
+
+
+def scene_segmenter(**profile):
+    """With the real scene. Its gates are `models.detect`, `models.reasoner` and `models.sam`."""
+    models = LoadedModels(Profile(**profile), SceneReasoner(), BlobSam(), BlobDetector())
+    return Segmenter(models, "fake")
