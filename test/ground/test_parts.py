@@ -93,6 +93,12 @@ def test_a_clearly_better_newcomer_does_not_wait():
     assert settle([Held(old, 0.9)], [new], {old: 0.8, new: 0.99}.get, 0.7) == [Held(new, 0.99)]
 
 
+def test_overlapping_referents_are_each_matched_whatever_the_order_of_the_boxes():
+    held = [Held(Box(0, 0, 20, 20), 0.9), Held(Box(9, 0, 29, 20), 0.9)]
+    boxes = [Box(4, 0, 24, 20), Box(0, 0, 19, 20)]
+    assert [one.box for one in settle(held, boxes, lambda box: 0.5, 0.7)] == boxes
+
+
 def test_a_held_box_follows_its_object_and_is_not_defended_once_that_is_gone():
     wide, camera = scene((400, 240), red=(100, 80, 160, 140)), Camera()
     grey = camera.observe(wide[:, :320], 0).thumbnail.grey

@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
+import numpy as np
 
-from orvos_core.geometry import Box, Image, bounds
+from orvos_core.geometry import Box, Image, bounds, box_array, pairwise_ious
+from orvos_core.scene.association import associate
 from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame
 
 _MARGIN_ODDS = math.e
-_SAME_OBJECT_IOU = 0.4
+SAME_OBJECT_IOU = 0.4
 _MAX_GREY_CHANGE = 16
 
 
@@ -33,17 +35,13 @@ def settle(
     A referent that the model leaves out is kept for one answer if it still reaches the threshold.
     Newcomers wait for that answer, unless one is better by the margin.
     """
-    left_out, staying, new = list(held), list[Held](), list[Held]()
-    for box in boxes:
-        same = max(left_out, key=lambda old: old.box.iou(box), default=None)
-        found = Held(box, verify(box))
-        if same and same.box.iou(box) >= _SAME_OBJECT_IOU:
-            left_out.remove(same)
-            if found.score >= _margin_below(threshold):
-                staying.append(found)
-        elif found.score >= threshold:
-            new.append(found)
-    bar = max([threshold, *(_margin_below(found.score) for found in new)])
+    overlaps = pairwise_ious(box_array(boxes), box_array([old.box for old in held]))
+    same = associate(np.where(overlaps >= SAME_OBJECT_IOU, overlaps, 0))
+    found = [Held(box, verify(box)) for box in boxes]
+    staying = [found[i] for i in same if found[i].score >= margin_below(threshold)]
+    new = [one for i, one in enumerate(found) if i not in same and one.score >= threshold]
+    left_out = [old for j, old in enumerate(held) if j not in same.values()]
+    bar = max([threshold, *(margin_below(one.score) for one in new)])
     again = (Held(o.box, verify(o.box), named=False) for o in left_out if o.named and o.in_place)
     return staying + ([old for old in again if old.score >= bar] or new)
 
@@ -70,5 +68,5 @@ def bring_forward(held: Sequence[Held], before: Image, frame: Frame) -> list[Hel
     return moved
 
 
-def _margin_below(score: float) -> float:
+def margin_below(score: float) -> float:
     return score / (score + _MARGIN_ODDS * (1 - score))
