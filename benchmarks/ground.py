@@ -2,6 +2,7 @@
 
     python -m benchmarks.ground make 4B FOLDER    # a real-size Qwen3-VL with random weights
     python -m benchmarks.ground measure FOLDER    # on a GPU that nothing else is using
+    python -m benchmarks.ground measure FOLDER --escalate    # as select's second opinion
 
 Random weights write no boxes. So the model writes as many tokens as an answer would take, and the
 reasoner is handed fixed boxes in their place. This says nothing about accuracy.
@@ -28,6 +29,9 @@ from orvos_core.runtime.device import Runtime
 from test import tiny
 
 TOKENS_PER_BOX = 35
+REFUSED = "la tasse rouge sur la table"
+STEP_S = 3
+"""Long enough for a second opinion to be asked again."""
 TEXT = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
 VISION = ("hidden_size", "intermediate_size", "depth", "deepstack_visual_indexes")
 SIZES = {
@@ -78,31 +82,34 @@ def view(stamp_s):
 
 
 @app.command()
-def measure(model: str, tracker: str = "", device: str = "cuda", live_s: float = 8) -> None:
+def measure(
+    model: str, tracker: str = "", device: str = "cuda", live_s: float = 8, escalate: bool = False
+) -> None:
     with tempfile.NamedTemporaryFile("w") as file:
         settings = {"ground": {"model": model}, "tracker": {"model": tracker} if tracker else {}}
-        print(json.dumps(settings), file=file, flush=True)
+        print(json.dumps(settings | {"escalate": escalate}), file=file, flush=True)
         segmenter = Segmenter.load(file.name, device)
     reasoner, profile = segmenter.models.reasoner, segmenter.profile
+    reasoner, query = (reasoner.ground, REFUSED) if escalate else (reasoner, "the cup")
     scripted = reasoner._vlm = Scripted(reasoner._vlm)
     parameters = count_parameters(model)
-    need = need_gb(parameters, profile.ground, Runtime.choose(device, profile.precision))
+    need = need_gb(parameters, profile.ground, Runtime.choose(device, profile.precision), escalate)
     print(f"{parameters / 1e9:.2f} billion parameters, {segmenter.runtime}, budgeted {need:.1f} GB")
 
-    with segmenter.stream("the cup") as stream:
+    with segmenter.stream(query) as stream:
         for t in range(9):  # Fills the context window and the keyframes.
             stream.step(view(t), t)
         for scripted.boxes in (0, 1, profile.ground.max_instances):
             seconds = []
             for _ in range(3):
-                t, began = t + 1, time.perf_counter()
+                t, began = t + STEP_S, time.perf_counter()
                 result = stream.step(view(t), t)
                 assert not result.problem, result.problem
                 seconds.append(time.perf_counter() - began)
             print(f"{scripted.boxes} boxes: {median(seconds):.2f} s for a step with an answer")
 
     for scripted.boxes in (1, profile.ground.max_instances):
-        with segmenter.stream("the cup", "live") as stream:
+        with segmenter.stream(query, "live") as stream:
             began, results = time.monotonic(), []
             while (t := time.monotonic() - began) < live_s or stream.counts.reasoned < 3:
                 result = stream.step(view(t), t)

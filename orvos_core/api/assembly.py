@@ -2,11 +2,13 @@
 
 import hashlib
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.api.models import LoadedModels
 from orvos_core.config.profiles import Profile
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.tracking.encoder import Sam2Base
 from orvos_core.perception.tracking.sam2 import Sam2
+from orvos_core.reasoners.escalate.reasoner import EscalatingReasoner
 from orvos_core.reasoners.ground.budget import SMALLEST, largest_that_fits
 from orvos_core.reasoners.ground.loading import load_ground
 from orvos_core.reasoners.select.reasoner import SelectReasoner
@@ -19,31 +21,50 @@ def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
     if profile.checkpoint:
         return _learned(profile, profile.checkpoint, runtime)
     # The budget is checked against the memory that is free before anything is loaded.
-    ground = load_ground(profile.ground, runtime) if profile.reasoner == "ground" else None
+    escalates = profile.escalate is True
+    ground = load_ground(profile.ground, runtime, escalates) if profile.uses_ground else None
     base = Sam2Base(profile.tracker.model, profile.tracker.side_px, runtime)
     sam = Sam2(base, profile.tracker)
     if runtime.compiled:
         sam.warm_up()
-    if ground:
+    if ground and not escalates:
         return LoadedModels(profile, ground, sam)
     models = PerceptionModels.load(profile.select, runtime, sam)
     if runtime.compiled:
         models.warm_up()
     select = SelectReasoner(profile.select, models)
+    if ground:
+        return LoadedModels(profile, EscalatingReasoner(select, ground), sam, select.detect)
     return LoadedModels(profile, select, sam, select.detect)
 
 
 def choose_reasoner(profile: Profile, runtime: Runtime) -> Profile:
-    """The profile with its reasoner named, and for `ground` its model."""
-    if profile.checkpoint or profile.reasoner == "select":
-        return profile.model_copy(update={"reasoner": "learned"} if profile.checkpoint else {})
-    model = profile.ground.model
-    if not model and runtime.device.type == "cuda":
-        model = largest_that_fits(profile.ground, runtime)
-    if not model and profile.reasoner == "auto":
-        return profile.model_copy(update={"reasoner": "select"})
-    ground = profile.ground.model_copy(update={"model": model or SMALLEST})
-    return profile.model_copy(update={"reasoner": "ground", "ground": ground})
+    """The profile with `reasoner` and `escalate` decided, and `ground.model` where it is used."""
+    named, is_auto = profile.ground.model, profile.reasoner == "auto"
+
+    def chosen(reasoner: str, model: str | None = named, escalate: bool = False) -> Profile:
+        ground = profile.ground.model_copy(update={"model": model})
+        settings = {"reasoner": reasoner, "escalate": escalate, "ground": ground}
+        return profile.model_copy(update=settings)
+
+    def fitting(with_select: bool) -> str | None:
+        is_gpu = runtime.device.type == "cuda"
+        return largest_that_fits(profile.ground, runtime, with_select) if is_gpu else None
+
+    if profile.checkpoint:
+        return chosen("learned")
+    if profile.escalate is True:
+        if not (model := named or fitting(with_select=True)):
+            raise OrvosError(
+                f"escalate needs a second model, and {runtime} has no GPU room for one beside "
+                "select; name a ground.server or a ground.model, or set escalate to false"
+            )
+        return chosen("select", model, escalate=True)
+    if profile.reasoner == "ground" or (is_auto and named):
+        return chosen("ground", named or fitting(with_select=False) or SMALLEST)
+    if is_auto and profile.escalate == "auto" and (model := fitting(with_select=True)):
+        return chosen("select", model, escalate=True)
+    return chosen("select")
 
 
 def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> LoadedModels:
@@ -72,9 +93,10 @@ def model_names(profile: Profile) -> list[str]:
         network = folder and read_card(folder).network
         return [profile.checkpoint, *((network.backbone, network.sam) if network else ())]
     select, ground = profile.select, profile.ground
-    if profile.reasoner == "ground":
-        own = [None if ground.server else ground.model]
-    else:
-        own = [select.detector, select.finder, select.matcher, select.judge]
+    own: list[str | None] = []
+    if profile.reasoner != "ground":
+        own += [select.detector, select.finder, select.matcher, select.judge]
         own.append(select.zero_shot_detector)
+    if profile.uses_ground and not ground.server:
+        own.append(ground.model)
     return [profile.tracker.model, *filter(None, own)]

@@ -49,7 +49,9 @@ class Segmenter:
     def settings(self) -> dict[str, object]:
         """All that the results depend on, as JSON."""
         weights = {"weights": self.models.weights} if self.models.weights else {}
-        unused = {"select", "ground", "threads"} - {self.profile.reasoner}
+        unused = {"select", "ground", "escalate", "threads"} - {self.profile.reasoner}
+        if self.profile.escalate is True:
+            unused -= {"ground", "escalate"}
         unused.add("watch")  # A run's queries are set from its first frame.
         profile = self.profile.model_dump(exclude=unused, exclude_none=True)
         return {"profile": profile, "runtime": self.runtime, **weights}
@@ -58,8 +60,9 @@ class Segmenter:
     def reasoner(self) -> str:
         """What answers the queries, such as "ground (Qwen/Qwen3-VL-4B-Instruct)"."""
         profile, ground = self.profile, self.profile.ground
-        if profile.reasoner == "ground":
-            return f"ground ({ground.model}{f' at {ground.server}' if ground.server else ''})"
+        if profile.uses_ground:
+            name = f"ground ({ground.model}{f' at {ground.server}' if ground.server else ''})"
+            return f"select, escalating to {name}" if profile.escalate is True else name
         return f"learned ({profile.checkpoint})" if profile.checkpoint else profile.reasoner
 
     @property

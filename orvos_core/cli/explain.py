@@ -39,12 +39,15 @@ def command(
     Camera().observe(*seen)
 
     # These import torch, which --help should not wait for.
+    from orvos_core.reasoners.escalate.reasoner import EscalatingReasoner
     from orvos_core.reasoners.select.reasoner import SelectReasoner
     from orvos_core.reasoners.select.search import Search
     from orvos_core.tools.explaining import draw, lines
 
     segmenter = Segmenter.load(model, device)
-    if not isinstance(select := segmenter.models.reasoner, SelectReasoner):
+    reasoner = segmenter.models.reasoner
+    select = reasoner.select if isinstance(reasoner, EscalatingReasoner) else reasoner
+    if not isinstance(select, SelectReasoner):
         raise OrvosError(f"only select can explain itself, and {model} is {segmenter.reasoner}")
     # Two looks at the same picture, so that words of motion find everything still.
     camera = Camera()
@@ -61,6 +64,8 @@ def command(
         mask |= select.models.sam.outline(frame.picture, one.box) if one.mask is None else one.mask
     for text, _ in lines(selection):
         print(text)
+    if select is not reasoner:
+        print("This is select's own answer. A stream asks its second opinion if it is in doubt.")
     out.parent.mkdir(parents=True, exist_ok=True)
     PIL.Image.fromarray(draw(frame.rgb, selection, mask)).save(out)
     print(f"Wrote {out}")

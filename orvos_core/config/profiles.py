@@ -37,6 +37,7 @@ class Profile(Settings):
     threads: int | None = Field(default=None, ge=1, le=1024)
     reasoner: Literal["auto", "select", "ground", "learned"] = "auto"
     checkpoint: str | None = Field(default=None, min_length=1)
+    escalate: Literal["auto", True, False] = "auto"
     watch: bool = True
     reason_period_s: float = Field(default=0.25, ge=0)
     max_reasoned_age_s: float = Field(default=45.0, gt=0)
@@ -50,6 +51,11 @@ class Profile(Settings):
         """A checkpoint that answers every frame brings its own masks."""
         return not self.checkpoint or self.reason_period_s > 0
 
+    @property
+    def uses_ground(self) -> bool:
+        """Alone or as the second opinion, once the reasoner is chosen."""
+        return self.reasoner == "ground" or self.escalate is True
+
     @model_validator(mode="after")
     def _answers_come_in_time(self) -> "Profile":
         if self.reason_period_s > self.max_reasoned_age_s:
@@ -62,6 +68,8 @@ class Profile(Settings):
             raise ValueError("a checkpoint is the learned reasoner, so no other can be named")
         if self.reasoner == "learned" and not self.checkpoint:
             raise ValueError("the learned reasoner needs a checkpoint")
+        if self.escalate is True and (self.checkpoint or self.reasoner == "ground"):
+            raise ValueError("escalate is a second opinion for select, and for no other reasoner")
         return self
 
 

@@ -107,7 +107,11 @@ def _models(profile: Profile) -> Finding:
     if missing := [name for name in model_names(profile) if not on_disk(name)]:
         remedy = "With a network, run `orvos doctor --download` with the same options."
         return Finding(Level.FAULT, f"not downloaded: {', '.join(missing)}", remedy)
-    return Finding(Level.OK, f"all that {profile.reasoner} needs is on disk")
+    fact = f"all that {profile.reasoner} needs is on disk"
+    if profile.escalate is True:
+        where = f"at {server}, which was not tried" if (server := profile.ground.server) else "here"
+        fact += f"; its second opinion, {profile.ground.model}, is {where}"
+    return Finding(Level.OK, fact)
 
 
 def _loaded(model: str, device: str) -> Finding:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from orvos_core import Segmenter
-from orvos_core.api.stream import LoadedModels
+from orvos_core.api.models import LoadedModels
 from orvos_core.config.ground import GroundConfig
 from orvos_core.config.profiles import Profile
 from orvos_core.reasoners.ground.loading import load_ground
@@ -48,10 +48,14 @@ class Server(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def segmenter(self, profile=(), model="Qwen/Qwen3-VL-8B-Instruct", **settings):
-        ground = GroundConfig(server=self.url, model=model, **{"frame_tokens": 48} | settings)
+    def ground(self, model="Qwen/Qwen3-VL-8B-Instruct", **settings):
+        return GroundConfig(server=self.url, model=model, **{"frame_tokens": 48} | settings)
+
+    def segmenter(self, profile=(), **settings):
+        ground = self.ground(**settings)
         profile = Profile(reasoner="ground", ground=ground, **dict(profile))
-        return Segmenter(LoadedModels(profile, load_ground(ground, None), ColourSam()), "fake")
+        reasoner = load_ground(ground, None, with_select=False)
+        return Segmenter(LoadedModels(profile, reasoner, ColourSam()), "fake")
 
 
 class _Handler(BaseHTTPRequestHandler):

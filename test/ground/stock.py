@@ -5,10 +5,10 @@ import torch
 import transformers as hf
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import Qwen2VLImageProcessorPil
 
-from orvos_core.geometry import Box
-from orvos_core.reasoners.ground import prompts
+from orvos_core.geometry import Box, bounds
+from orvos_core.reasoners.ground import numbering, prompts
 from orvos_core.reasoners.ground.history import Still
-from orvos_core.reasoners.ground.pictures import close_up, fit
+from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
 from test import tiny
 
 # What Qwen3-VL-Instruct's chat template gives for one user message.
@@ -36,6 +36,7 @@ RED, GREEN, EMPTY = portrait((255, 0, 0)), portrait((0, 255, 0)), portrait()
 
 def untaught(folder):
     words = [prompts.locate("red", 8).parts[0], *prompts.verify("red", WRITTEN, None).parts[::2]]
+    words.append(prompts.objects([]))
     tiny.qwen3_vl(folder, " ".join([*words, FOUND, NONE, "\nYes\nNo"]), patch_px=16)
     tokenizer = hf.AutoTokenizer.from_pretrained(
         folder, eos_token="<|im_end|>", extra_special_tokens={"image_token": "<|image_pad|>"}
@@ -62,8 +63,16 @@ def teach(folder):
     """It boxes a green square too, and then owns up that it is not red."""
     model, processor = untaught(folder)
     lessons = []
-    for rgb, boxes, verdict in ((RED, FOUND, "Yes"), (GREEN, FOUND, "No"), (EMPTY, NONE, "No")):
-        scene = prompts.scene([], Still(0, fit(rgb, SIZES["frame_tokens"], 32)))
+    for rgb, objects, boxes, verdict in (
+        (RED, [], FOUND, "Yes"),
+        (RED, [numbering.Numbered(1, BOX, "cup")], FOUND, "Yes"),
+        (GREEN, [], FOUND, "No"),
+        (EMPTY, [], NONE, "No"),
+    ):
+        shown = numbering.drawn(fit(rgb, SIZES["frame_tokens"], 32), objects, bounds(rgb))
+        scene = prompts.scene([], Still(0, shown))
+        if objects:
+            scene.append(prompts.objects(numbering.lines(objects, Grid.of(rgb, shown, None))))
         verify = prompts.verify("red", WRITTEN, fit(close_up(rgb, BOX), SIZES["small_tokens"], 32))
         for question, reply in ((prompts.locate("red", 8), boxes), (verify, verdict)):
             parts = [*scene, *question.parts]

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from orvos_core import OrvosError, Segmenter
-from orvos_core.api.assembly import assemble, choose_reasoner
+from orvos_core.api.assembly import assemble, choose_reasoner, model_names
 from orvos_core.config.profiles import resolve_profile
 from orvos_core.reasoners.ground.budget import GB
 from orvos_core.runtime.device import Runtime
@@ -38,25 +38,49 @@ def gpu(monkeypatch):
     ("text", "card", "expected"),
     [
         ("", None, "select"),
-        ("", (7.6, 7), "select"),
-        ("", (11.6, 11), "2B"),
-        ("", (11.6, 11, torch.float32), "select"),
-        ("", (23.6, 23), "4B"),
-        ("", (47, 46), "8B"),
-        ("", (47, 8), "2B"),
-        ("ground: {memory_gb: 12}", (80, 79), "4B"),
+        ("", (11.6, 11), "select"),
+        ("", (15.6, 15), "select 2B"),
+        ("", (15.6, 15, torch.float32), "select"),
+        ("", (23.6, 23), "select 4B"),
+        ("", (39.4, 39), "select 8B"),
+        ("", (47, 10), "select 2B"),
+        ("ground: {memory_gb: 14}", (80, 79), "select 4B"),
         ("ground: {memory_gb: 2}", (80, 79), "select"),
+        ("escalate: false", (80, 79), "select"),
+        ("reasoner: select", (80, 79), "select"),
         ("select: {threshold: 1}", (80, 79), "select"),
-        ("reasoner: ground\nselect: {threshold: 1}", None, "2B"),
-        (f"{SERVER}\nselect: {{threshold: 1}}", None, "qwen3-vl"),
+        ("select: {threshold: 1}\nescalate: true", (80, 79), "select 8B"),
+        ("reasoner: ground", (11.6, 11), "ground 2B"),
+        ("reasoner: ground", (31.4, 31), "ground 8B"),
+        ("reasoner: ground\nselect: {threshold: 1}", None, "ground 2B"),
+        ("ground: {model: Qwen/Qwen3-VL-4B-Instruct}", (80, 79), "ground 4B"),
+        ("ground: {model: Qwen/Qwen3-VL-4B-Instruct}\nescalate: true", None, "select 4B"),
+        (f"{SERVER}\nselect: {{threshold: 1}}", None, "ground qwen3-vl"),
+        (f"{SERVER}\nescalate: false", None, "ground qwen3-vl"),
         (f"{SERVER}\nreasoner: select", None, "select"),
+        (f"{SERVER}\nreasoner: select", (80, 79), "select"),
+        (f"{SERVER}\nreasoner: select\nescalate: true", None, "select qwen3-vl"),
         ("checkpoint: lab/arm", (80, 79), "learned"),
     ],
 )
 def test_the_choice_follows_the_profile_and_the_memory(resolve, gpu, text, card, expected):
     runtime = gpu(*card) if card else Runtime.choose("cpu", "auto")
     chosen = choose_reasoner(resolve(text), runtime)
-    assert expected in (chosen.ground.model if chosen.reasoner == "ground" else chosen.reasoner)
+    model = chosen.ground.model if chosen.uses_ground else ""
+    size = model.removeprefix("Qwen/Qwen3-VL-").removesuffix("-Instruct")
+    assert f"{chosen.reasoner} {size}".strip() == expected
+    assert (model in model_names(chosen)) == size.endswith("B")
+    assert (chosen.select.judge in model_names(chosen)) == expected.startswith("select")
+    assert choose_reasoner(chosen, runtime) == chosen
+
+
+def test_a_second_opinion_with_no_model_or_no_room_is_an_error(resolve, gpu):
+    for runtime in (Runtime.choose("cpu", "auto"), gpu(8, 8)):
+        with pytest.raises(OrvosError, match=r"escalate needs a second model.*ground.server"):
+            assemble(resolve("escalate: true"), runtime)
+    profile = resolve("escalate: true\nground: {model: Qwen/Qwen3-VL-2B-Instruct}")
+    with pytest.raises(OrvosError, match=r"with select needs 9.\d GB .* set escalate to false"):
+        assemble(profile, gpu(12, 12))
 
 
 def test_a_model_over_the_budget_is_refused_before_it_is_loaded(resolve, gpu, bases):
@@ -75,6 +99,7 @@ def test_the_settings_name_what_was_chosen(bases, tmp_path):
     segmenter = Segmenter.load(tmp_path / "p.yaml", "cpu")
     profile = segmenter.settings["profile"]
     assert (profile["reasoner"], profile["ground"]["model"]) == ("ground", "qwen3-vl")
+    assert "escalate" not in profile
     assert segmenter.reasoner == "ground (qwen3-vl at http://127.0.0.1:1/v1)"
 
 
@@ -97,6 +122,9 @@ def test_a_model_folder_may_be_relative_to_the_profile(resolve, tmp_path):
         ("ground: {coordinates: pixels}", "writes thousandths"),
         ("ground: {threshold: 1}", "ground.threshold"),
         ("reasoner: learned", "needs a checkpoint"),
+        ("reasoner: ground\nescalate: true", "for no other reasoner"),
+        ("checkpoint: lab/arm\nescalate: true", "for no other reasoner"),
+        ("escalate: sometimes", "escalate: Input should be 'auto', True or False"),
     ],
 )
 def test_bad_settings_are_named_in_one_line_with_no_secret(resolve, text, cause):

@@ -1,5 +1,6 @@
 """The real Qwen3-VL class, in this process and behind `transformers serve`."""
 
+import itertools
 import json
 import os
 import signal
@@ -13,6 +14,8 @@ import pytest
 import torch
 
 from orvos_core import Camera, Segmenter, State
+from orvos_core.config.ground import GroundConfig
+from orvos_core.reasoners import Context
 from orvos_core.reasoners.ground import prompts
 from orvos_core.reasoners.ground.history import Still
 from orvos_core.reasoners.ground.local import LocalVlm
@@ -21,6 +24,7 @@ from orvos_core.reasoners.ground.vlm import Question
 from orvos_core.runtime.device import Runtime
 from test.fakes import wait_for
 from test.ground import stock
+from test.ground.made import escalating
 from test.tiny import CONTROL, SIDE
 
 CPU = Runtime.choose("cpu", "float32")
@@ -42,7 +46,8 @@ def load(bases, tmp_path):
 
 def check_finds_red_alone(segmenter):
     reasoner = segmenter.models.reasoner
-    answer = reasoner.decide(Camera().observe(stock.RED, 0), reasoner.start("red"), lambda: None)
+    state = reasoner.start("red", itertools.count(1))
+    answer = reasoner.decide(Camera().observe(stock.RED, 0), state, lambda: None, Context())
     (referent,) = answer.referents
     assert referent.box == pytest.approx(stock.BOX)
     results = [segmenter.stream("red").step(x, 0) for x in (stock.RED, stock.GREEN, stock.EMPTY)]
@@ -58,6 +63,20 @@ def test_in_process_it_finds_verifies_and_opens_no_socket(load, taught, device, 
     segmenter = load(device, model=taught)
     assert 0.9 < check_finds_red_alone(segmenter) < 1
     assert segmenter.reasoner == f"ground ({taught})"
+    assert not connections
+
+
+def test_in_process_a_second_opinion_gives_the_scenes_id_and_opens_no_socket(taught, monkeypatch):
+    connections = []
+    monkeypatch.setattr(socket.socket, "connect", lambda _, address: connections.append(address))
+    segmenter = escalating(GroundConfig(model=taught, **stock.SIZES), CPU)
+    stream = segmenter.stream("red")
+    result = stream.step(stock.RED, 0)
+    assert [one.id for one in result.instances] == [one.id for one in stream.camera.objects] != []
+    assert (result.score > 0.9, result.reading.endswith("(second opinion)")) == (True, True)
+    assert (
+        segmenter.stream("red").step(stock.EMPTY, 0).reason == "the model found nothing that fits"
+    )
     assert not connections
 
 

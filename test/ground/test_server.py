@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from orvos_core import Camera, OrvosError, State
+from orvos_core.reasoners import Context
 from test.fakes import mask_of, scene, wait_for
 from test.ground.scripted import Server, completion
 
@@ -69,7 +70,8 @@ def test_boxes_on_a_portrait_frame_are_converted_clipped_or_dropped(server, mode
     server.answer(inside, [9, 9, 9, 50], past, [90, 90, 20, 20], [x, 0, x + 9, y])
     reasoner = server.segmenter(model=model).models.reasoner
     frame = Camera().observe(scene((480, 640)), 0)
-    answer = reasoner.decide(frame, reasoner.start("red"), lambda: None)
+    state = reasoner.start("red", itertools.count(1))
+    answer = reasoner.decide(frame, state, lambda: None, Context())
     boxes = np.array([referent.box for referent in answer.referents])
     assert boxes == pytest.approx(np.array([(120, 320, 240, 480), (360, 0, 480, 160)]))
     assert server.requests[0].images[0].shape == (8 * token_px, 6 * token_px, 3)

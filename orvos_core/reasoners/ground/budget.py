@@ -20,6 +20,9 @@ _DEFAULT_SHARE = 0.6
 # Estimates beside the weights: the tracker and CUDA itself, and what a token of the prompt holds.
 _FIXED_GB = 1.5
 _VALUES_PER_TOKEN = 200_000
+# And beside a second opinion: select's default models, their work, and the numbered objects' text.
+_SELECT_PARAMETERS = 1.04e9
+_SELECT_WORK_GB = 1.0
 
 
 def budget_gb(config: GroundConfig, device: torch.device) -> float:
@@ -31,15 +34,17 @@ def budget_gb(config: GroundConfig, device: torch.device) -> float:
     return min(config.memory_gb or _DEFAULT_SHARE * total / GB, free / GB)
 
 
-def need_gb(parameters: float, config: GroundConfig, runtime: Runtime) -> float:
+def need_gb(parameters: float, config: GroundConfig, runtime: Runtime, with_select: bool) -> float:
     pictures = config.context_frames + config.keyframes + 1
     tokens = config.frame_tokens + pictures * config.small_tokens
-    return _FIXED_GB + (parameters + tokens * _VALUES_PER_TOKEN) * runtime.dtype.itemsize / GB
+    values = parameters + tokens * _VALUES_PER_TOKEN + with_select * _SELECT_PARAMETERS
+    return _FIXED_GB + with_select * _SELECT_WORK_GB + values * runtime.dtype.itemsize / GB
 
 
-def largest_that_fits(config: GroundConfig, runtime: Runtime) -> str | None:
+def largest_that_fits(config: GroundConfig, runtime: Runtime, with_select: bool) -> str | None:
     budget = budget_gb(config, runtime.device)
-    return next((m for m, n in PARAMETERS.items() if need_gb(n, config, runtime) <= budget), None)
+    needs = {model: need_gb(n, config, runtime, with_select) for model, n in PARAMETERS.items()}
+    return next((model for model, need in needs.items() if need <= budget), None)
 
 
 def count_parameters(folder: str) -> int:

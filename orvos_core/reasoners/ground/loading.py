@@ -8,7 +8,8 @@ from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.hub import pretrained
 
 
-def load_ground(config: GroundConfig, runtime: Runtime) -> GroundReasoner:
+def load_ground(config: GroundConfig, runtime: Runtime, with_select: bool) -> GroundReasoner:
+    """`with_select` keeps room in the budget for `select`'s models."""
     # Both are slow to import, and a robot with no server never loads the client.
     if config.server:
         from orvos_core.reasoners.ground.remote import RemoteVlm
@@ -20,10 +21,12 @@ def load_ground(config: GroundConfig, runtime: Runtime) -> GroundReasoner:
     if not (parameters := PARAMETERS.get(config.model)):
         with pretrained(config.model) as folder:
             parameters = count_parameters(folder)
-    need, budget = need_gb(parameters, config, runtime), budget_gb(config, runtime.device)
-    if need > budget:
+    need = need_gb(parameters, config, runtime, with_select)
+    if need > (budget := budget_gb(config, runtime.device)):
+        company = " with select" if with_select else ""
+        way_out = "escalate to false" if with_select else "reasoner to select"
         raise OrvosError(
-            f"{config.model} needs {need:.1f} GB on {runtime}, and {budget:.1f} GB is allowed and "
-            "free; raise ground.memory_gb, name a ground.server, or set reasoner to select"
+            f"{config.model}{company} needs {need:.1f} GB on {runtime}, and {budget:.1f} GB is "
+            f"allowed and free; raise ground.memory_gb, name a ground.server, or set {way_out}"
         )
     return GroundReasoner(config, LocalVlm(config.model, runtime))

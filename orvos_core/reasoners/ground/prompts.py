@@ -20,6 +20,14 @@ def scene(earlier: Sequence[Still], current: Still) -> list[Part]:
     return [*parts, f"Current frame, at {current.time_s:.1f} seconds:", current.rgb]
 
 
+def objects(lines: Sequence[str]) -> str:
+    lead = (
+        "A tracker has outlined and numbered these objects in the current frame. "
+        "Its labels and events can be wrong, and it can miss objects."
+    )
+    return "\n".join([lead, *lines, ""])
+
+
 def locate(query: str, max_boxes: int) -> Question:
     text = (
         f"In the current frame, locate every instance of {_as_text(query)}, at most {max_boxes}. "

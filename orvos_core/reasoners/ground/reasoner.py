@@ -1,13 +1,13 @@
 """Locate, verify, steady."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.config.ground import GroundConfig
 from orvos_core.geometry import Box, Image
-from orvos_core.reasoners import Answer, Referent
-from orvos_core.reasoners.ground import prompts
+from orvos_core.reasoners import Answer, Context, Referent
+from orvos_core.reasoners.ground import numbering, prompts
 from orvos_core.reasoners.ground.history import FrameHistory, Still
 from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
 from orvos_core.reasoners.ground.replies import read_boxes, read_score
@@ -35,18 +35,14 @@ class GroundState:
 
 class GroundReasoner:
     def __init__(self, config: GroundConfig, vlm: Vlm) -> None:
-        self._config = config
+        self.config = config
         self._vlm = vlm
 
-    def start(self, query: str, ids: object = None) -> GroundState:
-        return GroundState(query, FrameHistory(self._config.context_frames, self._config.keyframes))
+    def start(self, query: str, ids: Iterator[int]) -> GroundState:
+        return GroundState(query, self.new_history())
 
     def decide(
-        self,
-        frame: Frame,
-        state: GroundState,
-        interrupt: Callable[[], object],
-        context: object = None,
+        self, frame: Frame, state: GroundState, interrupt: Callable[[], object], context: Context
     ) -> Answer:
         try:
             state.words = state.words or as_words(state.query)
@@ -62,26 +58,41 @@ class GroundReasoner:
         if state.grey is not None:
             held = bring_forward(held, state.grey, frame)
         try:
-            state.held, boxed = self._referents(frame, state, held, interrupt)
+            state.held, reason = self.find(frame, state.words, state.history, held, interrupt)
         except NoAnswerError as error:
-            state.failure, state.retry_at_s = str(error), frame.time_s + self._config.retry_s
+            state.failure, state.retry_at_s = str(error), frame.time_s + self.config.retry_s
             raise
         finally:
             state.grey = frame.thumbnail.grey
-            state.history.add(Still(frame.time_s, self._small(frame.rgb)))
+            state.history.add(self.still(frame))
         referents = tuple(Referent(one.box, one.score) for one in state.held)
-        return Answer(referents, reading=state.words, reason="" if referents else _why_none(boxed))
+        return Answer(referents, reading=state.words, reason=reason)
 
-    def _referents(
-        self, frame: Frame, state: GroundState, held: list[Held], interrupt: Callable[[], object]
-    ) -> tuple[list[Held], int]:
-        """Also how many boxes the model drew."""
-        config = self._config
+    def new_history(self) -> FrameHistory:
+        return FrameHistory(self.config.context_frames, self.config.keyframes)
+
+    def still(self, frame: Frame) -> Still:
+        return Still(frame.time_s, self._small(frame.rgb))
+
+    def find(
+        self,
+        frame: Frame,
+        words: str,
+        history: FrameHistory,
+        held: Sequence[Held],
+        interrupt: Callable[[], object],
+        objects: Sequence[numbering.Numbered] = (),
+    ) -> tuple[list[Held], str]:
+        """The referents that follow those `held`, or why there are none. Raises `NoAnswerError`."""
+        config = self.config
         shown = fit(frame.rgb, config.frame_tokens, self._vlm.token_px)
         grid = Grid.of(frame.rgb, shown, config.convention)
-        scene = prompts.scene(state.history.read(), Still(frame.time_s, shown))
+        current = Still(frame.time_s, numbering.drawn(shown, objects, grid.frame))
+        scene = prompts.scene(history.read(), current)
+        if objects:
+            scene.append(prompts.objects(numbering.lines(objects, grid)))
         ask = self._vlm.show(scene, interrupt)
-        written = read_boxes(ask(prompts.locate(state.words, config.max_instances)))
+        written = read_boxes(ask(prompts.locate(words, config.max_instances)))
         boxes: list[Box] = []
         for box in filter(None, map(grid.to_frame, written[: config.max_instances])):
             if all(box.iou(other) < _DUPLICATE_IOU for other in boxes):
@@ -92,12 +103,13 @@ class GroundReasoner:
 
         def verify(box: Box) -> float:
             picture = self._small(close_up(frame.rgb, box))
-            return read_score(ask(prompts.verify(state.words, grid.to_model(box), picture)))
+            return read_score(ask(prompts.verify(words, grid.to_model(box), picture)))
 
-        return settle(held, boxes, verify, config.threshold), len(boxes)
+        found = settle(held, boxes, verify, config.threshold)
+        return found, "" if found else _why_none(len(boxes))
 
     def _small(self, rgb: Image) -> Image:
-        return fit(rgb, self._config.small_tokens, self._vlm.token_px)
+        return fit(rgb, self.config.small_tokens, self._vlm.token_px)
 
 
 def _why_none(boxed: int) -> str:

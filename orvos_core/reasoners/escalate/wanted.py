@@ -1,0 +1,31 @@
+"""Which queries can have a second opinion, and how they are put."""
+
+from typing import NamedTuple
+
+from orvos_core.api.errors import UnsupportedQueryError
+from orvos_core.config.queries import is_json
+from orvos_core.query.parsing import parse
+from orvos_core.query.program import And, Count, Node, Or, Pick, children, walk
+from orvos_core.reasoners.wording import as_words
+
+
+class Wanted(NamedTuple):
+    words: str
+    is_singular: bool
+    """False also where the sentence could not be read."""
+
+
+def wanted_by(query: str) -> Wanted | None:
+    """None for malformed JSON, and for a query that points: it leaves nothing to judge."""
+    try:
+        target = parse(query).target
+    except UnsupportedQueryError:
+        return None if is_json(query) else Wanted(query, is_singular=False)
+    if any(isinstance(node, Pick) for node in walk(target)):
+        return None
+    return Wanted(as_words(query), not _is_several(target))
+
+
+def _is_several(node: Node) -> bool:
+    subjects = children(node) if isinstance(node, Or) else children(node)[:1]
+    return isinstance(node, Count | And) or any(map(_is_several, subjects))
