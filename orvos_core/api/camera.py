@@ -53,6 +53,8 @@ class Camera:
         self._models, self._workers = models, workers
         self._pacing = models and pacing_for(models, workers)
         self._source = FrameSource(time.monotonic if workers else None)
+        self.counts = self._source.counts
+        """Its `rewinds`, `repeated_stamps` and `repeated_images`. Any thread may read them."""
         self._ids = itertools.count(1)
         self._watchers: dict[LoadedModels, Watcher] = {}
         self._sequence_id: object = None

@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 import cv2
@@ -11,14 +12,15 @@ import numpy as np
 
 from orvos_core.api.errors import BadFrameError, check_size
 from orvos_core.geometry import Image, Mask
+from orvos_core.video.changes import is_abrupt, is_featureless
 from orvos_core.video.depth import Depth, DepthSource
 from orvos_core.video.flow import Flow
+from orvos_core.video.stamps import Timeline
 
 T = TypeVar("T")
 
 _THUMBNAIL_SIDE_PX = 320
 _MIN_THUMBNAIL_SIDE_PX = 48
-_UNSTAMPED_PERIOD_S = 1 / 30
 _MAX_KEYFRAME_AGE_S = 30.0
 _MAX_NOISE = 14
 _NOISE_OF_CONTRAST = 0.4
@@ -68,6 +70,10 @@ class Frame:
     """Whatever the caller gave with the image. Results hand it back."""
     self_mask: Mask | None
     """The robot's own body."""
+    is_blocked: bool
+    """It shows nothing, as when the lens is covered."""
+    is_abrupt: Callable[[], bool]
+    """Whether it differs from the previous frame by more than motion explains."""
 
     @property
     def rgb(self) -> Image:
@@ -101,6 +107,24 @@ class _Keyframe(NamedTuple):
         )
 
 
+class _Last(NamedTuple):
+    frame: Frame
+    small: Image
+    keyframe: _Keyframe
+    timeline: Timeline
+
+
+@dataclass
+class FrameCounts:
+    """A camera's faults, since it was made."""
+
+    rewinds: int = 0
+    repeated_stamps: int = 0
+    """Frames with the last one's stamp, other than zero."""
+    repeated_images: int = 0
+    """Frames with the last one's bytes under a new stamp."""
+
+
 class FrameSource:
     """Numbers one camera's images, and finds its rewinds and cuts.
 
@@ -109,10 +133,9 @@ class FrameSource:
     """
 
     def __init__(self, clock: Callable[[], float] | None = None) -> None:
+        self.counts = FrameCounts()
         self._clock = clock
-        self._seen_at = 0.0
-        self._last: Frame | None = None
-        self._keyframe: _Keyframe | None = None
+        self._last: _Last | None = None
 
     def observe(
         self,
@@ -127,35 +150,55 @@ class FrameSource:
         body = self_mask((rgb.shape[0], rgb.shape[1]))
         rgb = np.array(rgb, order="C")  # The caller may reuse its buffer while workers read ours.
         grey = _thumbnail(rgb)
-        idle_s = self._tick()
-        last, flow = self._last, None
-        if last is None or stamp_s < last.stamp_s or rgb.shape != last.rgb.shape:
+        small, last, flow = _small_colours(rgb, grey), self._last, None
+        is_rewound = bool(last and last.timeline.is_rewind(stamp_s))
+        self.counts.rewinds += is_rewound
+        if last is None or is_rewound or rgb.shape != last.frame.rgb.shape:
+            timeline = Timeline(stamp_s, self._clock)
             index, time_s, sequence_id, shot_id = 0, 0.0, object(), object()
         else:
-            index, sequence_id, shot_id = last.index + 1, last.sequence_id, last.shot_id
-            time_s = last.time_s + (stamp_s - last.stamp_s or idle_s)
-            flow = Flow(last.thumbnail.grey, grey, last.shape)
+            before, timeline = last.frame, last.timeline
+            self._count_repeats(before, rgb, stamp_s)
+            index, sequence_id, shot_id = before.index + 1, before.sequence_id, before.shot_id
+            time_s = timeline.advance(stamp_s)
+            flow = Flow(before.thumbnail.grey, grey, before.shape)
             if flow.is_cut():
                 shot_id, flow = object(), None
-        thumbnail = Thumbnail(time_s, grey)
-        seen = _Keyframe(Picture(rgb), time_s, _small_colours(rgb, grey))
-        if flow is None or self._keyframe is None or not self._keyframe.is_shown_by(seen):
-            self._keyframe = seen
-        pictures = seen.picture, self._keyframe.picture
-        self._last = Frame(
-            *pictures, stamp_s, index, sequence_id, shot_id, thumbnail, flow, source, header, body
+        seen = _Keyframe(Picture(rgb), time_s, small)
+        abrupt: Callable[[], bool] = bool
+        if last and flow and last.keyframe.is_shown_by(seen):
+            keyframe, is_blocked = last.keyframe, last.frame.is_blocked
+        else:
+            keyframe, is_blocked = seen, is_featureless(small)
+            if last and flow:
+                abrupt = cache(partial(is_abrupt, last.small, small, flow, seen.picture.shape))
+        frame = Frame(
+            seen.picture,
+            keyframe.picture,
+            stamp_s,
+            index,
+            sequence_id,
+            shot_id,
+            Thumbnail(time_s, grey),
+            flow,
+            source,
+            header,
+            body,
+            is_blocked,
+            abrupt,
         )
-        return self._last
+        self._last = _Last(frame, small, keyframe, timeline)
+        return frame
 
     def reset(self) -> None:
         """The next frame begins a sequence."""
-        self._last = self._keyframe = None
+        self._last = None
 
-    def _tick(self) -> float:
-        if self._clock is None:
-            return _UNSTAMPED_PERIOD_S
-        before, self._seen_at = self._seen_at, self._clock()
-        return self._seen_at - before
+    def _count_repeats(self, before: Frame, rgb: Image, stamp_s: float) -> None:
+        if stamp_s == before.stamp_s:
+            self.counts.repeated_stamps += bool(stamp_s)
+        elif np.array_equal(rgb[len(rgb) // 2], before.rgb[len(rgb) // 2]):
+            self.counts.repeated_images += np.array_equal(rgb, before.rgb)
 
 
 def noise_level(rgb: Image) -> float:
