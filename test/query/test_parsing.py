@@ -126,7 +126,7 @@ NEGATIONS = """
     the empty bowl => [bowl] but not ([bowl] containing [object])
     the bowl that is not empty => [bowl] containing [object]
     the cup without anything in it => [cup] but not ([cup] containing [object])
-    the cup that nobody is holding => [cup] but not ([cup] held by [person])
+    the cup that nobody is holding => [cup] but not ([cup] being held)
     the other cup => [cup] but not (1 of [cup])
     a person who is neither standing, sitting, walking, nor skateboarding =>
         ((([person] but not [person standing]) but not [person sitting]) but not [person walking])
@@ -275,7 +275,7 @@ def test_paraphrases_read_as_their_plain_wording():
     [
         ("the person who waved", "waved"),
         ("the cup that fell", "fell"),
-        ("the cup that was picked up earlier", "was picked up earlier"),
+        ("the door that was opened earlier", "was opened earlier"),
         ("the cup heavier than the plate", "heavier than the plate"),
         ("the heaviest box", "heaviest"),
         ("cars which are faster than ours", "faster than ours"),

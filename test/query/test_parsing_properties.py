@@ -15,6 +15,7 @@ from orvos_core.query.json_form import to_json
 from orvos_core.query.language import lexicon
 from orvos_core.query.program import Count, Describe, Not, Relate, walk
 from test.query.test_parsing import EXAMPLES
+from test.query.test_parsing_events import EVENTS
 
 NOUNS = ["cup", "dog", "worker", "tissue box", "marker", "bicycle", "eggplant"]
 LOOKS = ["", "", "red ", "wooden ", "dark blue ", "leftmost ", "small ", "moving "]
@@ -88,7 +89,7 @@ def test_every_word_is_in_the_program_or_is_a_word_of_the_grammar():
                 assert forms & grammar or any(form in written for form in forms), (text, word)
 
 
-WORDS = sorted({word for text, _ in EXAMPLES for word in text.split()})
+WORDS = sorted({word for text, _ in [*EXAMPLES, *EVENTS] for word in text.split()})
 
 
 @seeded
@@ -103,7 +104,9 @@ def test_any_text_gives_a_program_that_survives_json_or_one_line(text):
         assert len(to_json(program)) > 8000 or parse(to_json(program)) == program
 
 
-@pytest.mark.parametrize("unit", ["a", "on", "red and", "the cup on", "cup except", "xqzvbn cup"])
+@pytest.mark.parametrize(
+    "unit", ["a", "on", "red and", "the cup on", "cup except", "xqzvbn cup", "was", "cup i put up"]
+)
 def test_the_longest_query_is_quick(unit):
     parse("the mgu")
     start = time.process_time()

@@ -1,6 +1,6 @@
 """A noun phrase with no preposition: "man left", "woman blue shirt", "that a cat is in"."""
 
-from orvos_core.query.language import noun_phrases, places, relations
+from orvos_core.query.language import earlier, noun_phrases, places, relations
 from orvos_core.query.language.cursor import Cursor
 from orvos_core.query.language.grammar import Phrase, spell, text_of
 from orvos_core.query.language.lexicon import is_a, is_alive, kind_of
@@ -14,6 +14,8 @@ from orvos_core.query.language.referents import (
     refusal,
 )
 from orvos_core.query.program import Relation
+
+_VERBAL = ("be", "auxiliary", "negation", "past", "time")
 
 
 def noun_phrase(cursor: Cursor, phrase: Phrase) -> None:
@@ -159,7 +161,8 @@ def _inverted(cursor: Cursor, first: Phrase, agent: Referent) -> None:
         is_named = relations.is_object(agent) or agent.pronoun == "third"
         if relation in relations.INVERSE and relation and is_named:
             cursor.negated ^= sum(p.kind == "negation" for p in rest[:at]) % 2 == 1
-            about = [p for p in rest[:at] if p.kind not in ("be", "auxiliary", "negation")]
+            earlier.begin_if_past(cursor, owner, rest[:at])
+            about = [p for p in rest[:at] if p.kind not in _VERBAL]
             about = [p for p in about if not (p.kind == "verb" and p.starts("WITH", "POSTURE"))]
             anchor = Referent("person") if agent.pronoun else agent
             if about and agent.determiner != "none":

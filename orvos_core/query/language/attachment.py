@@ -2,8 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-from orvos_core.query.language import appositions, connectives, noun_phrases, prepositions, verbs
-from orvos_core.query.language.cursor import WITH_OBJECT, Cursor
+from orvos_core.query.language import (
+    appositions,
+    connectives,
+    earlier,
+    events,
+    noun_phrases,
+    prepositions,
+    verbs,
+)
+from orvos_core.query.language.cursor import WITH_OBJECT, Cursor, as_detail
 from orvos_core.query.language.grammar import Phrase, text_of
 from orvos_core.query.language.lexicon import is_alive
 from orvos_core.query.language.referents import (
@@ -35,8 +43,11 @@ def attach(subject: Referent, phrases: Sequence[Phrase]) -> list[Referent]:
     """Adds to the subject what the phrases say. Returns it, with any others listed after it."""
     cursor = Cursor(subject, phrases, describe)
     while cursor.next:
+        if cursor.next_is("stop", "event", "doer", "exception", "subordinator"):
+            earlier.finish(cursor)
         phrase = cursor.take()
         _READERS.get(phrase.kind, _leftover)(cursor, phrase)
+    earlier.finish(cursor)
     if cursor.negated:
         raise refusal("not", "it is not clear what it denies")
     return cursor.subjects
@@ -71,11 +82,11 @@ def _subordinator(cursor: Cursor, phrase: Phrase) -> None:
         "noun_phrase"
     )
     if not has_same_subject and (rest := cursor.take_until("comma")):
-        cursor.add(cursor.subject, [Detail(text_of([phrase, *rest]))])
+        cursor.add(cursor.subject, [Detail(as_detail([phrase, *rest]))])
 
 
 def _relative(cursor: Cursor, phrase: Phrase) -> None:
-    if cursor.is_about_inner:
+    if cursor.is_about_inner and not cursor.next_is("event", "doer"):
         cursor.continue_detail(phrase, *cursor.take_until("comma", "conjunction"))
         return
     if phrase.text == "who" and is_alive(cursor.subject.noun) and not is_alive(cursor.focus.noun):
@@ -136,6 +147,12 @@ _READERS: dict[str, Callable[[Cursor, Phrase], None]] = {
     "verb": verbs.verb,
     "motion": verbs.motion,
     "writing": verbs.writing,
+    "event": events.event,
+    "doer": events.doer,
+    "path": events.misplaced,
+    "agent": events.misplaced,
+    "past": earlier.past,
+    "time": earlier.time,
     "stop": _stop,
     "there": _there,
     "negation": _negation,

@@ -11,7 +11,7 @@ from orvos_core.query.language.referents import Referent
 
 _JOINTS = ("stop", "comma", "conjunction", "subordinator")
 _SKIPPED = (*_JOINTS, "request")
-_PREDICATES = ("be", "verb", "auxiliary", "motion", "command")
+_PREDICATES = ("be", "verb", "auxiliary", "motion", "event", "command")
 
 
 @dataclass
@@ -98,7 +98,7 @@ def _starts_clause(ahead: Sequence[Phrase], current: Clause, is_command: bool) -
             or is_remark
             or (is_pronoun and has_verb)
         )
-    if not is_command or last.kind in ("relative", "command"):
+    if not is_command or last.kind in ("relative", "command") or first.kind == "doer":
         return False
     return (first.text in ("i", "we", "it", "he", "she") and has_verb) or _says_how(ahead, current)
 

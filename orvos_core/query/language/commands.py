@@ -127,6 +127,10 @@ def read(mention: Mention) -> Command:
             len(after),
         )
         return Command([*named, *after[:cut]], f"{lead} {text_of(after[cut:])}".strip())
+    if not clause.command and [p.kind for p in body[: mention.at]] == ["noun_phrase", "event"]:
+        # "I put a cup down" tells of the cup that I put down.
+        subject = Phrase("doer", body[0].words, (body[0],))
+        return Command([*named, subject, body[1], *after])
     if not clause.command:
         timing = [p for p in clause.phrases if p.kind == "subordinator" and p not in body]
         return Command([*named, *after], aside=lead and f"{text_of(timing)} {lead}".strip())
@@ -171,12 +175,16 @@ def _destination_start(after: list[Phrase], command: Phrase) -> int:
         if phrase.kind in ("link", "side_of", "place", "adverb", "noun_phrase")
         and phrase.starts("AT", "RELATION", "GOAL", "PARTICLE", "SIDE")
         and not phrase.starts("FROM", "ING")
-        and not (at and after[at - 1].kind in ("be", "relative", "verb", "negation"))
+        and not (at and after[at - 1].kind in ("be", "relative", "verb", "negation", "past"))
     ]
     goals = [at for at in spatial if after[at].starts("GOAL")]
     if command.value_of("COMMAND") != "transfer" or command.text == "bring":
         is_handed = command.text in ("give", "hand", "pass", "take", "bring")
         return next((at for at in goals if is_handed and after[at].kind == "link"), len(after))
+    paths = [at for at, p in enumerate(after) if p.value_of("WAY") not in ("", "from", "along")]
+    if paths and not any(at > paths[-1] for at in spatial):
+        # "Put the cup that I dropped in the bowl"
+        return paths[-1]
     linked = [at for at in spatial if after[at].kind in ("link", "side_of")]
     held = [at for at in linked if after[at].parts[0].text in ("in", "on", "inside")]
     if len(held) > 1 and after[held[0]].words[-1].has("SUPPORT", "SURFACE"):

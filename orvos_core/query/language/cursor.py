@@ -1,15 +1,50 @@
 """Where the reading of a clause has got to, and which object its next phrase is about."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from orvos_core.query.language import noun_phrases
 from orvos_core.query.language.grammar import Phrase, text_of
 from orvos_core.query.language.lexicon import can_move, is_a, members
-from orvos_core.query.language.referents import Condition, Detail, Link, Referent
+from orvos_core.query.language.referents import (
+    UNTRACKED,
+    Condition,
+    Detail,
+    Link,
+    Referent,
+    refusal,
+)
 from orvos_core.query.program import Relation
 
 WITH_OBJECT = ("link", "side_of", "distance", "comparison", "flanked")
 _CARRIED = (Relation.HOLDING, Relation.RIDING, Relation.CONTAINING, Relation.SUPPORTING)
+
+
+@dataclass
+class Past:
+    """A clause about how an object was."""
+
+    owner: Referent
+    first: int
+    """Of the owner's conditions."""
+    start: int
+    """Of the phrases."""
+    time: str
+    """The value in words.txt of the words that date it, if any do."""
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return self.owner.conditions[self.first :]
+
+
+def as_detail(phrases: Sequence[Phrase]) -> str:
+    """Refuses what no picture of the present can show."""
+    if any(
+        p.kind == "past" or (p.kind == "event" and p.all("ACT")[0].words[0].tag == "ED")
+        for p in phrases
+    ):
+        raise refusal(text_of(phrases), UNTRACKED)
+    return text_of(phrases)
 
 
 class Cursor:
@@ -47,6 +82,8 @@ class Cursor:
         """After "that" or "who", likewise."""
         self.copula = False
         """After "is", likewise."""
+        self.past: Past | None = None
+        """After "was", until its clause ends."""
 
     @property
     def subject(self) -> Referent:
@@ -147,12 +184,12 @@ class Cursor:
     def add_clause(self, owner: Referent, lead: str, phrases: Sequence[Phrase]) -> None:
         """A whole clause as one detail, with its negation taken out likewise."""
         self.negated ^= sum(phrase.kind == "negation" for phrase in phrases) % 2 == 1
-        affirmed = text_of([phrase for phrase in phrases if phrase.kind != "negation"])
+        affirmed = as_detail([phrase for phrase in phrases if phrase.kind != "negation"])
         self.add(owner, [Detail(f"{lead} {affirmed}".strip())])
 
     def continue_detail(self, *phrases: Phrase) -> None:
         assert self.detail
-        self.detail.text += f" {text_of(phrases)}"
+        self.detail.text += f" {as_detail(phrases)}"
         if named := phrases[-1].get("noun_phrase"):
             self._name_in_detail(named)
 
@@ -169,5 +206,5 @@ class Cursor:
         if self.negated or any(phrase.kind == "negation" for phrase in phrases):
             self.add_clause(self.focus, lead, phrases)
         else:
-            self.focus.purpose = f"{lead} {text_of(phrases)}".strip()
+            self.focus.purpose = f"{lead} {as_detail(phrases)}".strip()
             self.add(self.focus, [])

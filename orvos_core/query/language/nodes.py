@@ -5,6 +5,7 @@ from dataclasses import replace
 from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.language import lexicon
 from orvos_core.query.language.referents import (
+    EVENT_RELATIONS,
     MAX_NUMBER,
     OPPOSITE,
     SIZES,
@@ -35,7 +36,7 @@ from orvos_core.query.program import (
 )
 
 _BY_DISTANCE = (Relation.CLOSEST_TO, Relation.FARTHEST_FROM)
-_MOST_BY_DISTANCE = 3
+_MOST_IN_ORDER = 3
 _MOST_OBJECTS = 40
 
 
@@ -109,9 +110,9 @@ def _node(referent: Referent) -> Node:
         base = PartOf(part=described, whole=_whole(referent.whole))
     node = base
     wanted = [c for c in referent.conditions if not c.negated]
-    by_distance = [c for c in wanted if isinstance(c, Link) and c.relation in _BY_DISTANCE]
+    ordering = [c for c in wanted if isinstance(c, Link) and _is_an_order(c)]
     for condition in wanted:
-        if isinstance(condition, Test | Link) and condition not in by_distance:
+        if isinstance(condition, Test | Link) and condition not in ordering:
             node = _apply(condition, node, referent)
     for condition in referent.conditions:
         if condition.negated:
@@ -119,10 +120,14 @@ def _node(referent: Referent) -> Node:
     for excluded in referent.excluded:
         excluded = replace(excluded, noun=excluded.noun or referent.noun, other=False)
         node = Not(of=node, excluded=_counted(excluded))
-    node = _ranked(node, referent, by_distance)
+    node = _ranked(node, referent, ordering)
     if referent.alternatives:
         return Or(items=(node, *map(_node, referent.alternatives)))
     return node
+
+
+def _is_an_order(link: Link) -> bool:
+    return link.relation in _BY_DISTANCE or (link.relation in EVENT_RELATIONS and bool(link.when))
 
 
 def _each_look(described: Describe) -> Node:
@@ -161,18 +166,18 @@ def _apply(condition: Condition, node: Node, referent: Referent) -> Node:
             soft = condition.soft and not condition.negated
             return Filter(of=node, motion=condition.motion, text=condition.text, soft=soft)
         case Place():
-            return Rank(of=node, by=condition.by, soft=condition.soft)
+            return Rank(of=node, by=condition.by, soft=condition.soft, when=condition.when)
     anchors = [_anchor(anchor, referent) for anchor in condition.anchors]
     number = condition.anchors[0].number
     is_one = len(anchors) == 1 and not number and not condition.anchors[0].plural
     if condition.relation is Relation.BETWEEN and is_one:
         # "In the middle of the pizza"
-        return Relate(of=node, relation=Relation.IN, anchors=tuple(anchors))
+        return Relate(of=node, relation=Relation.IN, anchors=tuple(anchors), when=condition.when)
     if condition.relation is Relation.BETWEEN:
         anchors = (anchors * 2)[:2]
     elif number and condition.anchors[0].places:
         anchors = [Count(of=anchors[0], number=number)]
-    return Relate(of=node, relation=condition.relation, anchors=tuple(anchors))
+    return Relate(of=node, relation=condition.relation, anchors=tuple(anchors), when=condition.when)
 
 
 def _anchor(anchor: Referent, subject: Referent) -> Node:
@@ -181,28 +186,32 @@ def _anchor(anchor: Referent, subject: Referent) -> Node:
     return _node(anchor)
 
 
-def _ranked(node: Node, referent: Referent, by_distance: list[Link]) -> Node:
+def _ranked(node: Node, referent: Referent, ordering: list[Link]) -> Node:
     """Loose places apply first, then sizes, and what an ordinal counts along applies last."""
-    strict = {place.by for place in referent.places if not place.soft}
-    unique = {p.by: p for p in referent.places if not (p.soft and p.by in strict)}
+    strict = {(place.by, place.when) for place in referent.places if not place.soft}
+    unique = {
+        (p.by, p.when): p for p in referent.places if not (p.soft and (p.by, p.when) in strict)
+    }
     places = sorted(unique.values(), key=lambda p: (not p.soft, p.by in SIZES))
     ordinal, counted = referent.ordinal, None
-    if ordinal and not (by_distance and ordinal > 0):
+    if ordinal and not (ordering and ordinal > 0):
         able = [p for p in places if not p.soft or p.by in OPPOSITE]
         counted = max(able, key=lambda p: (p.counted_from, not p.soft), default=None)
         counted = counted or Place(Order.LEFT, counted_from=True)
     for place in places:
         if place is not counted:
-            is_last = place is places[-1] and not counted and not by_distance
-            node = Rank(of=node, by=place.by, soft=place.soft or not is_last)
-    for link in by_distance:
-        if ordinal > _MOST_BY_DISTANCE:
-            raise refusal(f"number {ordinal} by distance", "only the first three can be told")
+            is_last = place is places[-1] and not counted and not ordering
+            node = Rank(of=node, by=place.by, soft=place.soft or not is_last, when=place.when)
+    for link in ordering:
+        if ordinal > _MOST_IN_ORDER:
+            raise refusal(
+                f"number {ordinal}", "only the first three by distance or time can be told"
+            )
         for _ in range(ordinal - 1):
             node = Not(of=node, excluded=_apply(link, node, referent))
         node = _apply(link, node, referent)
     if counted:
         is_reversed = ordinal < 0 and counted.counted_from
         by = OPPOSITE.get(counted.by, counted.by) if is_reversed else counted.by
-        node = Rank(of=node, by=by, place=abs(ordinal))
+        node = Rank(of=node, by=by, place=abs(ordinal), when=counted.when)
     return node

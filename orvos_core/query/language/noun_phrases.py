@@ -1,7 +1,7 @@
 """What a noun phrase says by itself: "the two red cups", "the mug's handle"."""
 
 from orvos_core.perception import vocabulary
-from orvos_core.query.language import lexicon, places
+from orvos_core.query.language import event_conditions, lexicon, places
 from orvos_core.query.language.grammar import Phrase, spell
 from orvos_core.query.language.referents import (
     UNSEEN,
@@ -44,6 +44,14 @@ def referent(phrase: Phrase) -> Referent:
         found.number = None
     if found.number == 1:
         found.number, found.plural = None, False
+    if found.noun in lexicon.members("NEWCOMER"):
+        found.noun, found.is_any = "person" if found.noun == "newcomer" else None, True
+        found.conditions += (
+            [] if phrase.get("made") else event_conditions.of_modifier("new", "", found)
+        )
+    for made in phrase.all("made"):
+        deed, time = made.value_of("MADE"), made.value_of("TIMED")
+        found.conditions += event_conditions.of_modifier(deed, time, found)
     owner = None
     for part in phrase.all("owner"):
         owner, earlier = referent(part), owner
@@ -64,6 +72,7 @@ def _read(part: Phrase, found: Referent) -> None:
     match part.kind:
         case "INDEFINITE":
             found.noun, found.plural = _INDEFINITE[part.value]
+            found.is_anyone = True
             if part.value in ("nothing", "nobody"):
                 found.determiner = "none"
         case "ONE":

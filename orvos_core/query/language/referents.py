@@ -7,6 +7,7 @@ from orvos_core.query.program import (
     Motion,
     Order,
     Relation,
+    When,
 )
 
 OPPOSITE = {
@@ -16,9 +17,22 @@ OPPOSITE = {
 }
 OPPOSITE |= {second: first for first, second in OPPOSITE.items()}
 SIZES = (Order.LARGEST, Order.SMALLEST, Order.TALLEST, Order.SHORTEST)
+WHERE = (
+    *OPPOSITE,
+    *(Order.TOP_LEFT, Order.TOP_RIGHT, Order.BOTTOM_LEFT, Order.BOTTOM_RIGHT, Order.MIDDLE),
+)
+EVENT_RELATIONS = (
+    *(Relation.TOUCHED, Relation.TOUCHED_BY, Relation.MOVED, Relation.MOVED_BY),
+    *(Relation.PICKED_UP, Relation.PICKED_UP_BY, Relation.PUT_DOWN, Relation.PUT_DOWN_BY),
+    *(Relation.WENT_INTO, Relation.TOOK_IN, Relation.CAME_OUT_OF, Relation.LET_OUT),
+)
+HISTORIES = (
+    *(Motion.STARTED, Motion.STOPPED, Motion.HAS_MOVED, Motion.NEVER_MOVED, Motion.STILL_AT_FIRST),
+    *(Motion.ENTERED, Motion.JUST_ENTERED),
+)
 MAX_NUMBER = 100
 TOO_LARGE = "the query has too many parts; split it into several"
-UNTRACKED = "past events other than moving, stopping and entering are not tracked"
+UNTRACKED = "past events other than moving, entering and being handled are not tracked"
 UNSEEN = "this comparison cannot be made from pictures"
 
 
@@ -51,6 +65,7 @@ class Link:
     relation: Relation
     anchors: list["Referent"]
     negated: bool = False
+    when: When | None = None
 
 
 @dataclass
@@ -60,6 +75,7 @@ class Place:
     counted_from: bool = False
     """The ordinal, if there is one, counts from this end."""
     negated: bool = False
+    when: When | None = None
 
 
 Condition = Look | Detail | Test | Link | Place
@@ -86,6 +102,8 @@ class Referent:
     free: bool = False
     is_any: bool = False
     """Called a thing or an object, and so of no kind that the sentence names elsewhere."""
+    is_anyone: bool = False
+    """Called only "someone", "whoever" or "whatever"."""
 
     @property
     def places(self) -> list[Place]:

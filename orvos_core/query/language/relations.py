@@ -23,6 +23,7 @@ INVERSE = {
     Relation.ABOVE: Relation.BELOW,
     Relation.BEHIND: Relation.IN_FRONT_OF,
     Relation.NEXT_TO: Relation.NEXT_TO,
+    Relation.TOUCHING: Relation.TOUCHING,
 }
 INVERSE |= {second: first for first, second in INVERSE.items()}
 BY_SIDE = {
@@ -99,6 +100,8 @@ def _relation(
         return [Place(Order.NEAREST, soft=True)]
     if relation in _AMONG_OTHERS and named.get("OTHERS") and named.starts("ALL"):
         return [Place(_AMONG_OTHERS[relation])]
+    if relation in (Relation.IN, Relation.BETWEEN) and is_a(anchor.noun, "FINGER") and anchor.whole:
+        return _in_hand(anchor, subject)
     if relation is Relation.IN and is_a(anchor.noun, "HAND"):
         return _in_hand(anchor, subject)
     if relation is Relation.IN and is_a(subject.noun, "CONTENTS") and not _is_ranked(anchor):
@@ -153,6 +156,8 @@ def _resumed(resumed: Phrase, anchor: Referent) -> Link | None:
     if lateral := resumed.value_of("LATERAL"):
         return Link(Relation(lateral), [anchor]) if is_object(anchor) else None
     relation = INVERSE.get(Relation(resumed.value_of("RELATION") or resumed.value_of("WITHIN")))
+    if resumed.get("HIDDEN") and relation:
+        return Link(Relation.TOOK_IN, [anchor])
     is_thing = anchor.noun is None or is_a(anchor.noun, "EVERYDAY", "PERSON")
     is_thing = is_thing and anchor.noun not in ("picture", "face", "flower", "cheese")
     return Link(relation, [anchor]) if relation and is_thing else None

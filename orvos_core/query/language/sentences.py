@@ -121,7 +121,15 @@ def _tells_which(predicate: list[Phrase], target: Referent) -> bool:
     if said.kind == "verb":
         return said.starts("POSTURE", "FACING", "GAIT", "PLACED", "HUMAN_ACT", "ED")
     is_motion = said.kind == "motion" and not said.get("AUXILIARY", "TO")
-    return is_motion or said.kind in (*WITH_OBJECT, "place", "border", "writing", "adverb")
+    return is_motion or said.kind in (
+        *WITH_OBJECT,
+        "place",
+        "border",
+        "writing",
+        "adverb",
+        "event",
+        "past",
+    )
 
 
 def _names_again(subjects: list[Referent], clause: Clause) -> bool:

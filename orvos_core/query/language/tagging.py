@@ -5,7 +5,7 @@ These are NOUN, ADJECTIVE, ADVERB, COMMAND, and a verb's forms: BASE, PRESENT, I
 
 from collections.abc import Sequence
 
-from orvos_core.query.language import lexicon
+from orvos_core.query.language import event_words, lexicon, time_words
 from orvos_core.query.language.imperatives import is_command
 from orvos_core.query.language.lexicon import lemmas
 from orvos_core.query.language.tokens import Word
@@ -25,6 +25,7 @@ def tagged(words: list[Word]) -> list[Word]:
     words = _join_compounds(words)
     for at in range(len(words)):
         look_up(words, at, verbs=False)
+    _find_cans(words)
     inside = _inside_longer_entries(words)
     for at, word in enumerate(words):
         if not word.tag and at not in inside:
@@ -41,6 +42,9 @@ def tagged(words: list[Word]) -> list[Word]:
         if word.tag == "COMMAND":
             word.classes["COMMAND"] = length, _ = word.classes.get("IMPERATIVE", (1, "take"))
             inside.update(range(at, at + length))
+    time_words.mark_clauses(words)
+    event_words.mark_events(words)
+    time_words.mark_times(words)
     return words
 
 
@@ -74,11 +78,31 @@ def _two_word_number(texts: Sequence[str]) -> str:
     return str(tens + units) if tens >= 20 and 0 < units < 10 else ""
 
 
+def _find_cans(words: Sequence[Word]) -> None:
+    """ "The can you picked up" asks for nothing."""
+    for at, word in enumerate(words[1:-2], 1):
+        if word.text == "can" and words[at + 1].has("PRONOUN"):
+            verb = next((w for w in words[at + 2 :] if not w.has("FILLER")), NOTHING)
+            is_past = verb.has("FINITE") or inflection(verb.text) == "ED"
+            if is_past or words[at - 1].has("ARTICLE"):
+                word.tag = "NOUN"
+                word.classes.pop("REQUEST", None)
+
+
 def _inside_longer_entries(words: Sequence[Word]) -> set[int]:
     """The places of words such as "next" in "next to", which need no part of speech."""
     inside: set[int] = set()
     for at, word in enumerate(words):
-        for word_class in ("RELATION", "FILLER", "EXCEPT", "FROM", "CLOCK", "REQUEST", "EXTREME"):
+        for word_class in (
+            "RELATION",
+            "FILLER",
+            "EXCEPT",
+            "FROM",
+            "CLOCK",
+            "REQUEST",
+            "EXTREME",
+            "ORDINAL",
+        ):
             length = word.classes.get(word_class, (0, ""))[0]
             if length > 1:
                 inside.update(range(at, at + length))
@@ -158,7 +182,7 @@ def _tag_function_word(word: Word, before: Word, after: Word, later: Sequence[Wo
     if word.text == "do" and before.text == "to":
         return "BASE"
     if word.text in ("has", "have", "had"):
-        verb = later[0] if later and after.has("NOT", "FILLER") else after
+        verb = later[0] if later and after.has("NOT", "FILLER", "WHEN") else after
         is_perfect = verb.text in ("been", "come") or inflection(verb.text) == "ED"
         is_perfect = is_perfect and not any(may_be_nominal(w) for w in later[:1] if verb is after)
         return "" if is_perfect else "PRESENT"

@@ -45,6 +45,7 @@ _SPLIT_AT_HYPHEN = (
     "COLOUR",
     "DISTANCE",
     "WITHIN",
+    "JUST",
     "ACCESSORY",
 )
 

@@ -1,6 +1,6 @@
 """What an object does: "playing tennis", "that has stopped", "that barks"."""
 
-from orvos_core.query.language import motions, noun_phrases
+from orvos_core.query.language import earlier, motions, noun_phrases
 from orvos_core.query.language.cursor import WITH_OBJECT, Cursor
 from orvos_core.query.language.grammar import Phrase, spell, text_of
 from orvos_core.query.language.lexicon import can_move, gerund, is_a, is_inert
@@ -15,6 +15,11 @@ def be(cursor: Cursor, phrase: Phrase) -> None:
     is_event = is_passive and not cursor.next_is("motion", "writing")
     if phrase.text in ("was", "were", "been") and is_event:
         raise refusal(text_of([phrase, *cursor.take_until("comma")]), UNTRACKED)
+    is_past = phrase.text in ("was", "were") and not cursor.next_starts("PLACED")
+    if is_past or (phrase.text == "been" and cursor.next_is("time")):
+        earlier.begin(cursor, cursor.focus)
+    elif phrase.text not in ("been", "being") and cursor.past and cursor.past.owner is cursor.focus:
+        earlier.finish(cursor)
     cursor.copula = True
 
 
