@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Follows the target at a distance, and stops when it is lost, old or has no position.
+"""Follows the target at a distance, and stops when it is lost, tied, old or has no position.
 
     ros2 run orvos_ros follower.py --ros-args -p distance_m:=1.5
 
@@ -25,7 +25,7 @@ class Follower(Node):
     def __init__(self, **options):
         super().__init__("follower", **options)
         self.distance_m = self.declare_parameter("distance_m", 1.0).value
-        self.max_age_s = self.declare_parameter("max_age_s", 1.0).value
+        self.max_age_s = self.declare_parameter("max_age_s", 2.0).value
         self.target, self.heard_at = Target(), -math.inf
         self.create_subscription(Target, "orvos/target", self.on_target, 1)
         self.wheels = self.create_publisher(Twist, "cmd_vel", 1)
@@ -35,10 +35,11 @@ class Follower(Node):
         self.target, self.heard_at = target, time.monotonic()
 
     def command(self):
-        """All zeros unless there is a recent position."""
+        """All zeros unless there is one clear target with a recent position."""
         twist, target = Twist(), self.target
         age_s = target.tracked_age + time.monotonic() - self.heard_at
-        if target.present and target.instances[0].has_position and age_s <= self.max_age_s:
+        is_clear = target.present and not any(rival.tied for rival in target.rivals)
+        if is_clear and target.instances[0].has_position and age_s <= self.max_age_s:
             at = target.instances[0].position
             twist.linear.x = clip(math.hypot(at.x, at.z) - self.distance_m, MAX_SPEED_M_S)
             twist.angular.z = clip(math.atan2(-at.x, at.z), MAX_TURN_RAD_S)
