@@ -5,17 +5,20 @@ find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(action_msgs REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Instance.msg
+  msg/Objects.msg
   msg/Rival.msg
+  msg/SceneObject.msg
   msg/Target.msg
   srv/Lock.srv
   action/Find.action
-  DEPENDENCIES action_msgs geometry_msgs sensor_msgs std_msgs
+  DEPENDENCIES action_msgs builtin_interfaces geometry_msgs sensor_msgs std_msgs
 )
 
 ament_python_install_package(orvos_core)

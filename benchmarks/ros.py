@@ -29,7 +29,8 @@ DEADLINE_S = 0.033
 def play(client, images):
     """The seconds that each mask took to come back."""
     sent, trips = {}, []
-    client.destroy_subscription(client.outputs.pop(0))
+    for masks_or_objects in (client.outputs.pop(0), client.outputs.pop()):
+        client.destroy_subscription(masks_or_objects)
     client.create_subscription(
         Image,
         "orvos/mask",

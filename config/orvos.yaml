@@ -14,10 +14,15 @@
     queue_size: 30
     # Replaces the label of raw images, for a driver that gets it wrong: yuv422_yuy2, say.
     encoding: ""
+    # Keep each camera's scene while no query is set, unless the profile says not to.
+    watch: true
+    # An image file or topic that is white on the robot's own body, which is then never a match.
+    self_mask: ""
     # Several cameras, and several queries. ROS cannot read an empty list, so these are commented.
     # cameras: [head, wrist]
     # queries: [grasp, avoid]
     # grasp: {query: the red cup}
+    # wrist: {self_mask: ~/gripper.png}
     # With no good image for this many seconds, present goes false.
     camera_timeout_s: 2.0
     # A single pass of a model that takes this long is a hang: the node says so and exits.

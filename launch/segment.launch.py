@@ -1,9 +1,13 @@
 """The segmentation node. It is started again if it dies, unless its settings are at fault."""
 
+import atexit
+import shutil
+import tempfile
+from difflib import get_close_matches
 from pathlib import Path
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.actions import Node
@@ -16,6 +20,8 @@ OVERRIDES = {
     "model": "auto, cpu, fast, gpu, a YAML profile, or a checkpoint.",
     "device": "auto, cpu, cuda or cuda:N.",
     "pacing": "live or lockstep.",
+    "watch": "false keeps no scene while no query is set.",
+    "self_mask": "An image file or topic that is white on the robot's own body.",
 }
 INPUTS = {
     "image": "An Image or CompressedImage topic.",
@@ -27,7 +33,7 @@ BAD_SET_UP = 2
 
 def overrides(context: LaunchContext) -> dict[str, ParameterValue]:
     return {
-        name: ParameterValue(LaunchConfiguration(name), value_type=str)
+        name: ParameterValue(LaunchConfiguration(name), value_type=bool if name == "watch" else str)
         for name in OVERRIDES
         if context.launch_configurations[name]
     }
@@ -37,11 +43,25 @@ def unless_it_can_recover(event: ProcessExited, context: LaunchContext) -> list[
     return [Shutdown(reason="orvos is set up wrongly")] if event.returncode == BAD_SET_UP else []
 
 
+def misspelt(context: LaunchContext) -> list[LogInfo]:
+    """Only near misses: a parent launch file's arguments are here too."""
+    known = [*OVERRIDES, *(f"{name}_topic" for name in INPUTS), "namespace", "params_file"]
+    return [
+        LogInfo(msg=f"orvos has no launch argument {name}; the nearest is {nearest}")
+        for name in context.launch_configurations
+        if name not in (*known, "ros_namespace")
+        for nearest in get_close_matches(name, known, 1, 0.8)
+    ]
+
+
 def segment_node(context: LaunchContext) -> list[Node]:
     # launch_ros would skip a missing file with a warning and run on the defaults.
     params_file = Path(context.launch_configurations["params_file"]).expanduser()
     if not params_file.is_file():
         raise FileNotFoundError(f"no such params_file: {params_file}")
+    # A respawned node finds its last query here, and no later launch can.
+    state_dir = tempfile.mkdtemp(prefix="orvos_")
+    atexit.register(shutil.rmtree, state_dir, ignore_errors=True)
     node = Node(
         package="orvos_ros",
         executable="segment_node",
@@ -49,6 +69,7 @@ def segment_node(context: LaunchContext) -> list[Node]:
         namespace=LaunchConfiguration("namespace"),
         parameters=[params_file, overrides(context)],
         remappings=[(name, LaunchConfiguration(f"{name}_topic")) for name in INPUTS],
+        additional_env={"ORVOS_STATE_DIR": state_dir},
         output="screen",
         respawn=True,
         respawn_delay=2.0,
@@ -75,6 +96,7 @@ def generate_launch_description() -> LaunchDescription:
                 DeclareLaunchArgument(name, default_value="", description=text)
                 for name, text in OVERRIDES.items()
             ),
+            OpaqueFunction(function=misspelt),
             OpaqueFunction(function=segment_node),
         ]
     )

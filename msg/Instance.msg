@@ -1,7 +1,7 @@
 # One object that the query names.
 
 # Stays the same while the object is tracked, and is not given to another object, instance or
-# rival, until the node is cleaned up.
+# rival, until the node is cleaned up. docs/ros.md, under Objects, has the exception for `find`.
 uint64 id
 
 # From 0 to 1. docs/queries.md says what it means.

@@ -46,3 +46,7 @@ Instance[] instances
 
 # Close seconds, the best first. Only in PRESENT, and never under a lock.
 Rival[] rivals
+
+# Whether one object is followed alone, and its id, or 0. A lock that is lost still shows here.
+bool locked
+uint64 locked_id

@@ -10,12 +10,13 @@ from std_msgs.msg import Header
 
 import orvos_core
 from orvos_core import geometry
+from orvos_core.api.camera import Listing
 from orvos_core.config.queries import printable
 from orvos_core.geometry import Surface, Vector
 from orvos_core.video.depth_messages import decode_compressed_depth, decode_raw_depth
 from orvos_core.video.levels import Levels
 from orvos_core.video.messages import decode_compressed, decode_raw
-from orvos_ros.msg import Instance, Rival, Target
+from orvos_ros.msg import Instance, Objects, Rival, SceneObject, Target
 
 ImageMessage: TypeAlias = Image | CompressedImage
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
@@ -33,6 +34,13 @@ def to_metres(message: ImageMessage) -> geometry.Floats:
     if isinstance(message, CompressedImage):
         return decode_compressed_depth(message)
     return decode_raw_depth(message)
+
+
+def to_mask(message: ImageMessage) -> geometry.Mask:
+    """All that is not black, or in a JPEG, whose edges ring, all that is bright."""
+    is_jpeg = isinstance(message, CompressedImage) and bytes(message.data[:2]) == b"\xff\xd8"
+    rgb = to_rgb(message)
+    return np.asarray((rgb[..., 0] | rgb[..., 1] | rgb[..., 2]) > (127 if is_jpeg else 0))
 
 
 def stamp_seconds(header: Header) -> float:
@@ -73,12 +81,32 @@ def target_message(result: orvos_core.Result) -> Target:
             Rival(id=rival.id, score=rival.score, box=_region(rival.box), tied=rival.tied)
             for rival in result.rivals
         ],
+        locked=result.locked is not None,
+        locked_id=result.locked or 0,
     )
 
 
+def objects_message(listing: Listing) -> Objects:
+    objects = [_object_message(one, listing.header) for one in listing.objects]
+    return Objects(header=listing.header, objects=objects, note=printable(listing.note))
+
+
+def _object_message(one: orvos_core.SceneObject, header: Header) -> SceneObject:
+    message = SceneObject(id=one.id, label=one.label, score=one.score, box=_region(one.box))
+    if one.last_seen_s == stamp_seconds(header):  # A float cannot hold every nanosecond.
+        message.last_seen = header.stamp
+    else:
+        message.last_seen.sec, message.last_seen.nanosec = divmod(
+            round(one.last_seen_s * 1e9), 10**9
+        )
+    if one.position:
+        message.has_position, message.position = True, _xyz(Point, one.position)
+    return message
+
+
 def _region(box: geometry.Box) -> RegionOfInterest:
-    x, y, width, height = map(int, (box.x0, box.y0, box.width, box.height))
-    return RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
+    x0, y0, x1, y1 = (max(int(edge), 0) for edge in box)
+    return RegionOfInterest(x_offset=x0, y_offset=y0, width=x1 - x0, height=y1 - y0)
 
 
 def _instance_message(instance: orvos_core.Instance) -> Instance:

@@ -50,6 +50,7 @@ class Diagnostics:
         new, self._before[feed, name] = totals - self._before[feed, name], totals
         values = {rate: f"{new[count] / period_s:.2f}" for count, rate in _RATES.items()}
         values |= {f"{count}_frames": str(total) for count, total in totals.items()}
+        values["rewinds"] = str(feed.rig.camera.counts.rewinds)
         if result := feed.outputs[name].latest:
             values |= {
                 "state": result.state.value,
@@ -72,13 +73,18 @@ class Diagnostics:
             return DiagnosticStatus.ERROR, error
         warning = (
             feed.images.complaint()
+            or feed.self_mask.complaint()
             or feed.depth.complaint
             or (result.problem if result else "")
-            or ("bad images are being skipped" if new["bad"] else "")
+            or (f"bad images are being skipped: {feed.pipeline.flaw}" if new["bad"] else "")
             or ("images are being dropped" if new["dropped"] else "")
+            or ("the camera repeats its last stamp" if new["repeated_stamp"] else "")
+            or ("the camera repeats its last image under new stamps" if new["repeated"] else "")
         )
         return (DiagnosticStatus.WARN, warning) if warning else (DiagnosticStatus.OK, "running")
 
 
 def _totals(feed: CameraFeed, name: str) -> Counter[str]:
-    return Counter(vars(feed.pipeline.traffic) | vars(feed.lanes[name].stream.counts))
+    faults = feed.rig.camera.counts
+    repeats = {"repeated": faults.repeated_images, "repeated_stamp": faults.repeated_stamps}
+    return Counter(vars(feed.pipeline.traffic) | vars(feed.lanes[name].stream.counts) | repeats)

@@ -1,5 +1,6 @@
 """The `~/find` action: one question, on a stream of its own."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,16 +11,17 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from orvos_core import OrvosError, Result, State, Stream
+from orvos_core.api.camera import CameraFrame
 from orvos_core.config.queries import Query, clean_query
-from orvos_core.geometry import Image
 from orvos_ros.action import Find
 from orvos_ros.camera_feed import CameraFeed
 from orvos_ros.conversions import mask_message, pose_message, target_message
-from orvos_ros.pipeline import Lane
+from orvos_ros.lane import Lane
 
 MAX_GOALS = 8
 _DEFAULT_TIMEOUT_S = 30.0
 _FEEDBACK_PERIOD_S = 0.25
+_ROUNDING_S = 1e-6
 _ANSWERS = (State.PRESENT, State.ABSENT, State.UNSUPPORTED)
 
 
@@ -32,20 +34,47 @@ class _Search:
     began_s: float = field(default_factory=time.monotonic)
     told_s: float = 0.0
     latest: Result | None = None
+    """While there is no answer."""
+    answer: Result | None = None
+    sequence_id: object = None
+    since_s: float = 0.0
+    """The time of the earliest frame that may be answered for."""
 
-    def take(self, result: Result, rgb: Image) -> None:
-        """Keeps the first answer, on the frame that it was tracked on."""
-        if not (self.latest and self.latest.state in _ANSWERS):
-            is_answer = result.state in _ANSWERS
-            self.latest = (result.basis or result) if is_answer else result
+    def take(self, result: Result, frame: CameraFrame) -> None:
+        """Keeps the first answer that is new enough, on the frame that it was tracked on."""
+        if frame.sequence_id is not self.sequence_id:
+            self.sequence_id, self.since_s = frame.sequence_id, _shown_since_s(frame)
+        if self.answer:
+            return
+        if result.state not in _ANSWERS:
+            self.latest = result
+            return
+        # An answer that needed no reasoner, as for a blocked view, is of this very frame.
+        is_old = frame.time_s - self.since_s + _ROUNDING_S < result.reasoned_age < math.inf
+        if is_old and result.state is not State.UNSUPPORTED:
+            self.latest = None
+            return
+        answer = result.basis or result
+        if self.goal.request.lock and len(_matches(answer)) == 1:
+            if _matches(result) != _matches(answer):  # It was lost on the way to this frame.
+                return
+            self.lane.lock(answer.instances[0].id)
+        self.answer = answer
 
 
 class FindServer:
     def __init__(
-        self, node: Node, feeds: Mapping[str, CameraFeed], open_stream: Callable[[], Stream]
+        self,
+        node: Node,
+        feeds: Mapping[str, CameraFeed],
+        open_stream: Callable[[], Stream],
+        follow: Callable[[str, str, Lane], None],
     ) -> None:
-        """`feeds` is empty while the node is not active."""
-        self._feeds, self._open_stream = feeds, open_stream
+        """`feeds` is empty while the node is not active.
+
+        `follow` takes over a locked lane, for a camera's name and a query's.
+        """
+        self._feeds, self._open_stream, self._follow = feeds, open_stream, follow
         self._searches: list[_Search] = []
         self._server = ActionServer(
             node,
@@ -59,13 +88,16 @@ class FindServer:
     def watch(self) -> None:
         """Call it often, on the executor's thread."""
         for search in self._searches.copy():
+            if search not in self._searches:  # Another's lock has just overtaken it.
+                continue
             elapsed_s, latest = time.monotonic() - search.began_s, search.latest
             if search.goal.is_cancel_requested:
                 self._end(search, Find.Result(outcome=Find.Result.CANCELED))
-            elif latest and latest.state in _ANSWERS:
-                self._end(search, _answer(latest))
+            elif search.answer:
+                self._end(search, _answer(search.answer))
             elif elapsed_s > (search.goal.request.timeout_s or _DEFAULT_TIMEOUT_S):
-                why = (latest.reason or "no answer yet") if latest else "no image came"
+                why = latest.reason if latest else "" if search.sequence_id else "no image came"
+                why = why or "no answer yet"
                 self._end(search, Find.Result(outcome=Find.Result.TIMEOUT, reason=why))
             elif elapsed_s >= search.told_s:
                 search.told_s = elapsed_s + _FEEDBACK_PERIOD_S
@@ -75,6 +107,14 @@ class FindServer:
     def fail_all(self, reason: str) -> None:
         for search in self._searches.copy():
             self._end(search, _failure(reason))
+
+    def overtake(self, query_name: str, query: Query, camera: str | None = None) -> None:
+        """Fail the goals whose lock would undo this newer query, or a lock on this camera."""
+        for search in self._searches.copy():
+            request = search.goal.request
+            is_at_odds = search.lane.query != query or request.camera == camera
+            if request.lock and request.query_name == query_name and is_at_odds:
+                self._end(search, _failure("a newer query or lock has overtaken it"))
 
     def close(self) -> None:
         self._server.destroy()
@@ -99,9 +139,15 @@ class FindServer:
         if request.camera not in self._feeds:
             known = ", ".join(map(repr, self._feeds))
             raise OrvosError(f"there is no camera {request.camera!r}; use {known}")
+        feed = self._feeds[request.camera]
+        if request.lock and request.query_name not in feed.lanes:
+            known = " or ".join(map(repr, feed.lanes))
+            raise OrvosError(f"to lock, query_name must be {known}, not {request.query_name!r}")
         if len(self._searches) >= MAX_GOALS:
             raise OrvosError(f"{MAX_GOALS} goals are under way, which is the limit")
-        search = _Search(goal, self._feeds[request.camera])
+        if request.lock:
+            self.overtake(request.query_name, Query(query), request.camera)
+        search = _Search(goal, feed)
         search.lane = Lane(self._open_stream(), Query(query), search.take)
         search.feed.pipeline.add(search.lane)
         self._searches.append(search)
@@ -109,14 +155,29 @@ class FindServer:
 
     def _end(self, search: _Search, result: Any) -> None:
         self._searches.remove(search)
-        search.feed.pipeline.remove(search.lane)
+        request = search.goal.request
+        if request.lock and result.outcome == Find.Result.FOUND:
+            result.target.locked, result.target.locked_id = True, search.lane.locked_id
+            self._follow(request.camera, request.query_name, search.lane)
+        else:
+            search.feed.pipeline.remove(search.lane)
         search.done.set_result(result)
+
+
+def _shown_since_s(frame: CameraFrame) -> float:
+    """The frame's time, or the scene's if its frame differs from this one by noise alone."""
+    scenes = [watched.frame for watched in frame.watched.values() if watched]
+    return min((s.time_s for s in scenes if s.keyframe is frame.keyframe), default=frame.time_s)
+
+
+def _matches(seen: Result) -> list[int]:
+    return [one.id for one in seen.instances] + [one.id for one in seen.rivals if one.tied]
 
 
 def _answer(seen: Result) -> Any:
     target = target_message(seen)
     result = Find.Result(target=target, mask=mask_message(seen), reason=target.reason)
-    matches = [one.id for one in seen.instances] + [one.id for one in seen.rivals if one.tied]
+    matches = _matches(seen)
     if seen.state is State.UNSUPPORTED:
         result.outcome = Find.Result.FAILED
     elif not matches:

@@ -14,3 +14,7 @@ def topic(*pieces: str) -> str:
 
 def query_parameter(name: str) -> str:
     return f"{name}.query" if name else "query"
+
+
+def self_mask_parameter(camera: str) -> str:
+    return f"{camera}.self_mask" if camera else "self_mask"

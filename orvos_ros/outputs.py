@@ -8,7 +8,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Bool, Header
 
-from orvos_core import Result, State, geometry
+from orvos_core import Result, State
+from orvos_core.api.camera import CameraFrame
 from orvos_core.config.queries import printable, shortened
 from orvos_core.geometry import Surface
 from orvos_core.video.overlay import draw
@@ -24,7 +25,7 @@ from orvos_ros.msg import Target
 _DEPTH = 10
 
 
-class _Unwatched(ReentrantCallbackGroup):
+class Unwatched(ReentrantCallbackGroup):
     """Keeps publishers' events out of the executor's wait, which it builds anew for each image."""
 
     def can_execute(self, entity: object) -> bool:
@@ -34,7 +35,7 @@ class _Unwatched(ReentrantCallbackGroup):
 class Outputs:
     def __init__(self, node: Node, prefix: str) -> None:
         self._node = node
-        publisher = partial(node.create_publisher, callback_group=_Unwatched())
+        publisher = partial(node.create_publisher, callback_group=Unwatched())
         self._mask = publisher(Image, f"{prefix}/mask", _DEPTH)
         self._present = publisher(Bool, f"{prefix}/present", _DEPTH)
         self._target = publisher(Target, f"{prefix}/target", _DEPTH)
@@ -44,7 +45,7 @@ class Outputs:
         self.latest: Result | None = None
         self._located: Surface | None = None
 
-    def publish(self, result: Result, rgb: geometry.Image) -> None:
+    def publish(self, result: Result, frame: CameraFrame) -> None:
         self._mask.publish(mask_message(result))
         self._announce(result)
         surface = result.instances[0].surface if result.present else None
@@ -54,12 +55,14 @@ class Outputs:
             if self._cloud.get_subscription_count():
                 self._cloud.publish(cloud_message(surface, header))
         if self._overlay.get_subscription_count():
-            self._overlay.publish(image_message(draw(rgb, [result]), result.header))
+            self._overlay.publish(image_message(draw(frame.rgb, [result]), result.header))
 
-    def withdraw(self, query: str, state: State, reason: str) -> None:
+    def withdraw(self, query: str, locked_id: int, state: State, reason: str) -> None:
         """Say, with no frame and so no mask, that the last result no longer holds."""
         header = self.latest.header if self.latest else Header()
-        self._announce(Result(query, 0, (0, 0), state, reason=reason, header=header))
+        self._announce(
+            Result(query, 0, (0, 0), state, reason=reason, header=header, locked=locked_id or None)
+        )
 
     def _announce(self, result: Result) -> None:
         self._present.publish(Bool(data=result.present))

@@ -1,6 +1,7 @@
 """The nodes' parameters: their defaults, descriptions and limits."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -11,9 +12,9 @@ from rclpy.node import Node
 from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import explain
 from orvos_core.config.profiles import DEVICE_PATTERN, Pacing
-from orvos_core.config.queries import clean_query
+from orvos_core.config.queries import clean_query, printable
 from orvos_core.video.messages import ENCODINGS
-from orvos_ros.names import parts, query_parameter
+from orvos_ros.names import parts, query_parameter, self_mask_parameter
 
 ParametersT = TypeVar("ParametersT", bound=BaseModel)
 
@@ -36,8 +37,10 @@ _Names = Annotated[
     BeforeValidator(lambda names: [] if names is None else names),  # As ROS reads an empty list.
     AfterValidator(_distinct),
 ]
+_SELF_MASK = "An image file or topic that is white on the robot's own body."
 _AT_START = {"cameras", "queries"}
-_AT_ANY_TIME = {"query", "encoding", "camera_timeout_s", "hang_timeout_s", "depth_tolerance_s"}
+TUNABLE = {"encoding", "camera_timeout_s", "hang_timeout_s", "depth_tolerance_s"}
+_AT_ANY_TIME = {"query", *TUNABLE}
 
 
 class SegmentParameters(BaseModel):
@@ -69,6 +72,8 @@ class SegmentParameters(BaseModel):
     encoding: Annotated[str, AfterValidator(_known_encoding)] = Field(
         default="", description="Replaces the label of raw images, for a driver that gets it wrong."
     )
+    watch: bool = Field(default=True, description="Keep each camera's scene while no query is set.")
+    self_mask: str = Field(default="", description=_SELF_MASK)
     cameras: _Names = Field(default=[], description="Names for several cameras.")
     queries: _Names = Field(default=[], description="Names for several queries.")
     camera_timeout_s: float = Field(
@@ -101,15 +106,29 @@ def declare(node: Node, schema: type[ParametersT]) -> ParametersT:
     return validate(schema, values)
 
 
-def declare_queries(node: Node, settings: SegmentParameters) -> None:
-    """A parameter for each of several named queries."""
-    _check_one_query(settings)
+def declare_named(node: Node, settings: SegmentParameters) -> None:
+    """The parameters for each of several named cameras and queries."""
+    _check_unused(settings)
+    for name in filter(None, parts(settings.cameras)):
+        _declare(node, self_mask_parameter(name), "", _SELF_MASK)
     for name in filter(None, parts(settings.queries)):
         _declare(node, query_parameter(name), "", "What to segment. Can change at any time.")
     # ROS reads bare JSON in a parameter file as a group of parameters, which nothing would use.
     for parameter in {"query", *map(query_parameter, settings.queries)}:
         if any(given.startswith(f"{parameter}.") for given in _undeclared(node)):
             raise OrvosError(f"parameter {parameter} must be a string; put JSON in single quotes")
+
+
+def warn_of_unknown(node: Node) -> None:
+    """It is no error, as a parameter file may also serve other nodes."""
+    for name in _undeclared(node):
+        if not name.startswith("qos_overrides."):
+            node.get_logger().warning(unknown(node, name))
+
+
+def unknown(node: Node, name: str) -> str:
+    (nearest,) = get_close_matches(name, list(node.get_parameters_by_prefix("")), 1, 0)
+    return f"there is no parameter {printable(name)}; the nearest is {nearest}"
 
 
 def _undeclared(node: Node) -> list[str]:
@@ -124,18 +143,22 @@ def changed(
     before = settings.model_dump()
     after = validate(SegmentParameters, before | {n: v for n, v in values.items() if n in before})
     names = {name for name, value in after.model_dump().items() if value != before[name]}
+    names |= values.keys() & {self_mask_parameter(c) for c in parts(settings.cameras) if c}
     if fixed := ", ".join(sorted(names & _AT_START)):
         raise OrvosError(f"{fixed} cannot change: the node's topics were made for it at start-up")
     if is_configured and (fixed := ", ".join(sorted(names - _AT_ANY_TIME))):
         raise OrvosError(f"{fixed} can change only while the node is unconfigured")
-    _check_one_query(after)
+    _check_unused(after)
     return after
 
 
-def _check_one_query(settings: SegmentParameters) -> None:
+def _check_unused(settings: SegmentParameters) -> None:
     if settings.query and len(settings.queries) > 1:
         named = " or ".join(map(query_parameter, settings.queries))
         raise OrvosError(f"parameter query is not used with several queries; set {named}")
+    if settings.self_mask and len(settings.cameras) > 1:
+        named = " or ".join(map(self_mask_parameter, settings.cameras))
+        raise OrvosError(f"parameter self_mask is not used with several cameras; set {named}")
 
 
 def _declare(node: Node, name: str, default: object, description: str) -> Any:

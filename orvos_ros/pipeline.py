@@ -1,23 +1,27 @@
 """The thread that takes one camera's images through its streams, so the executor never waits."""
 
+import atexit
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
-from orvos_core import BadFrameError, Camera, Result, Stream
+from orvos_core import BadFrameError, Camera, Stream
 from orvos_core.api.camera import CameraFrame
-from orvos_core.config.queries import Query
-from orvos_core.geometry import Image
+from orvos_core.geometry import Mask
 from orvos_core.runtime.workers import Turns
 from orvos_core.video.levels import Levels
 from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb
 from orvos_ros.depth_input import DepthInput, Pairing
+from orvos_ros.lane import Lane
+from orvos_ros.objects_output import ObjectsOutput
 
 _LOG_PERIOD_S = 5.0
 _LATE_S = 0.033
+_JOIN_S = 1.0
 
 
 @dataclass
@@ -33,16 +37,17 @@ class Traffic:
 
 
 @dataclass(eq=False)
-class Lane:
-    """One stream on a camera. A query or an order applies from its next output."""
+class Rig:
+    """What a camera keeps from configure to cleanup, so that no id is used again."""
 
-    stream: Stream
-    query: Query
-    deliver: Callable[[Result, Image], None]
-    orders: list[Callable[[Stream], None]] = field(default_factory=list)
-    after: int = 0
-    """It skips this many of the camera's first messages."""
-    is_over: bool = False
+    camera: Camera
+    streams: dict[str, Stream]
+    """By the query's name."""
+    turns: Turns
+    max_age_s: float
+    """Of a scene that is still listed."""
+    in_use: threading.Lock = field(default_factory=threading.Lock)
+    """By a pipeline's thread, which a model may keep past a deactivation."""
 
 
 class _Item(NamedTuple):
@@ -53,27 +58,31 @@ class _Item(NamedTuple):
 
 
 class Pipeline:
-    """Only its own thread touches the streams. Hold `guard` to change a lane."""
+    """Only its own thread touches the camera and the streams."""
 
     def __init__(
         self,
-        camera: Camera,
+        rig: Rig,
         depth: DepthInput,
+        self_mask: Callable[[], Mask | None],
+        objects: ObjectsOutput,
         queue_size: int,
         encoding: Callable[[], str],
-        turns: Turns,
         logger: Any,
     ) -> None:
         self.traffic = Traffic()
-        self.guard = threading.Condition()
-        self._camera, self._depth, self._encoding = camera, depth, encoding
-        self._levels = Levels()
-        self._turns = turns
-        self._logger = logger
+        self.flaw = ""
+        """Of the last bad image."""
+        self._rig, self._depth, self._self_mask, self._objects = rig, depth, self_mask, objects
+        self._encoding, self._levels, self._logger = encoding, Levels(), logger
+        self._changed = threading.Condition()
+        """For the queue and the list of lanes. Nothing is computed or published under it."""
         self._lanes: list[Lane] = []
         self._queue: deque[_Item] = deque(maxlen=queue_size)
         self._served_at = time.monotonic()
-        self._is_serving = self._closed = False
+        self._stopped_at: float | None = None
+        self._is_serving = self._must_reset = False
+        self._mask: Mask | None = None
         self._thread = threading.Thread(target=self._run, name="orvos-pipeline", daemon=True)
         self._thread.start()
 
@@ -87,84 +96,121 @@ class Pipeline:
         return 0 if self._is_serving else time.monotonic() - self._served_at
 
     def add(self, lane: Lane) -> None:
-        with self.guard:
+        with self._changed:
             lane.after = self.traffic.received
             self._lanes.append(lane)
 
     def remove(self, lane: Lane) -> None:
-        """Nothing more is delivered to it, and its stream is closed."""
-        with self.guard:
-            lane.is_over = True
-            lane.stream.interrupt()
-            self.guard.notify()
+        """No further delivery to it begins, and its stream is closed."""
+        with self._changed:
+            if not lane.is_over:
+                lane.is_over = True
+                lane.stream.interrupt()
+                self._changed.notify()
 
     def put(self, message: ImageMessage) -> None:
-        with self.guard:
+        pairing = self._depth.pair(message.header)
+        with self._changed:
             self.traffic.received += 1
-            if len(self._queue) == self._queue.maxlen:
-                self.traffic.dropped += 1
-                self._logger.warning(
-                    f"images come too fast to process: {self.traffic.dropped} dropped so far",
-                    throttle_duration_sec=_LOG_PERIOD_S,
-                )
-            pairing = self._depth.pair(message.header)
+            is_full = len(self._queue) == self._queue.maxlen
             self._queue.append(_Item(self.traffic.received, time.monotonic(), message, pairing))
-            self.guard.notify()
+            self._changed.notify()
+        if is_full:
+            self.traffic.dropped += 1
+            self._logger.warning(
+                f"images come too fast to process: {self.traffic.dropped} dropped so far",
+                throttle_duration_sec=_LOG_PERIOD_S,
+            )
+
+    def reset(self) -> None:
+        """Forget the scene and every stream's history, even for the frame under way."""
+        self._must_reset = True
+        for lane in self._lanes.copy():
+            lane.forget_instances()
 
     def stop(self) -> None:
-        """Nothing more is delivered, and the frame under way is cut short."""
-        with self.guard:
-            self._closed = True
-            self.guard.notify()
-            for lane in self._lanes:
-                self.remove(lane)
+        """No further delivery begins, and the frame under way is cut short."""
+        with self._changed:
+            if self._stopped_at is None:
+                self._stopped_at = time.monotonic()
+                self._rig.camera.interrupt()
+                self._changed.notify()
+                for lane in self._lanes:
+                    self.remove(lane)
 
     def close(self) -> None:
         self.stop()
-        self._thread.join()
+        assert self._stopped_at is not None
+        self._thread.join(max(self._stopped_at + _JOIN_S - time.monotonic(), 0))
+        if self.alive:
+            self._logger.warning("a model is still at work; its result will be dropped")
+            # Python aborts if it ends while a thread is inside a network.
+            atexit.register(self._thread.join)
 
     def _run(self) -> None:
-        while (item := self._take()) is not None:
-            try:
-                self._serve(item)
-            except BadFrameError as error:
-                self.traffic.bad += 1
-                self._logger.warning(
-                    f"skipped a bad image ({self.traffic.bad} so far): {error}",
-                    throttle_duration_sec=_LOG_PERIOD_S,
-                )
+        with self._rig.in_use:
+            while (item := self._take()) is not None:
+                try:
+                    self._serve(item)
+                except BadFrameError as error:
+                    self.flaw = str(error)
+                    self.traffic.bad += 1
+                    self._logger.warning(
+                        f"skipped a bad image ({self.traffic.bad} so far): {error}",
+                        throttle_duration_sec=_LOG_PERIOD_S,
+                    )
+                finally:
+                    self._is_serving = False
+            self._rig.camera.close()
 
     def _take(self) -> _Item | None:
-        with self.guard:
+        with self._changed:
             while True:
                 for lane in [lane for lane in self._lanes if lane.is_over]:
                     self._lanes.remove(lane)
                     lane.stream.close()
-                if self._closed or self._queue:
-                    return None if self._closed else self._queue.popleft()
-                self.guard.wait()
+                if self._stopped_at is not None:
+                    return None
+                if self._queue:
+                    return self._queue.popleft()
+                self._changed.wait()
 
     def _serve(self, item: _Item) -> None:
         rgb, header = to_rgb(item.message, self._encoding(), self._levels), item.message.header
-        depth = self._depth.source(item.pairing, rgb.shape)
-        frame = self._camera.observe(rgb, stamp_seconds(header), depth, header)
+        depth, camera = self._depth.source(item.pairing, rgb.shape), self._rig.camera
+        observe = partial(camera.observe, rgb, stamp_seconds(header), depth, header)
+        waiting = [lane for lane in self._lanes.copy() if item.number > lane.after]
         self._is_serving = True
-        for lane in self._lanes.copy():
-            if item.number > lane.after:
-                self._process(lane, frame)
-        self._served_at, self._is_serving = time.monotonic(), False
+        while True:
+            self._prepare_camera()
+            frame = self._rig.turns.run(observe)
+            waiting = [lane for lane in waiting if not self._process(lane, frame)]
+            if not waiting:
+                break
+        self._served_at = time.monotonic()
         self.traffic.published += 1
         self.traffic.late += self._served_at - item.came_at > _LATE_S
+        self._objects.publish(
+            frame, self._rig.max_age_s, lambda: self._must_reset or self._stopped_at is not None
+        )
 
-    def _process(self, lane: Lane, frame: CameraFrame) -> None:
-        """A result that a new query or an order overtook is computed again, not delivered."""
+    def _prepare_camera(self) -> None:
+        camera, mask = self._rig.camera, self._self_mask()
+        # Without a mask, the scene has taken the robot's body for objects.
+        if self._must_reset or (self._mask is None and mask is not None):
+            self._must_reset = False
+            camera.reset()
+        if mask is not self._mask or mask is None:
+            camera.self_mask = self._mask = mask
+
+    def _process(self, lane: Lane, frame: CameraFrame) -> bool:
+        """A result that a change overtook is computed again. False if a reset voided the frame."""
         while not lane.is_over:
-            with self.guard:
-                lane.stream.set_query(lane.query)
-                while lane.orders:
-                    lane.orders.pop(0)(lane.stream)
-            result = self._turns.run(lambda: lane.stream.process(frame))
-            with self.guard:
-                if result.query == lane.query.text and not lane.orders and not lane.is_over:
-                    lane.deliver(result, frame.rgb)
-                    return
+            if self._must_reset:
+                return False
+            lane.prepare()
+            result = self._rig.turns.run(lambda: lane.stream.process(frame))
+            with lane.guard:
+                if not self._must_reset and lane.offer(result, frame):
+                    break
+        return True

@@ -24,6 +24,9 @@ _CLEAN_UP_S = 2.0
 _LAST_WORDS_S = 1.0
 _JSON_QUERY = re.compile(r"((?:[\w/]+:)?(?:\w+\.)?query:=)\s*(\{.*)", re.DOTALL)
 
+failing = threading.Event()
+"""Set once the process is to end with status 1."""
+
 
 def run(make_node: Callable[[], Any]) -> int:
     """Spin until SIGINT or SIGTERM and return the exit status: 2 for a bad set-up."""
@@ -57,6 +60,7 @@ def run(make_node: Callable[[], Any]) -> int:
         get_logger("orvos").error(str(error))
         return 2
     except Exception:
+        failing.set()
         _exit_after(_CLEAN_UP_S, 1)
         raise
     finally:
@@ -85,6 +89,7 @@ def return_free_memory() -> None:
 
 def give_up() -> None:
     """Exit with status 1, once the last messages have had time to leave."""
+    failing.set()
     _exit_after(_LAST_WORDS_S, 1)
 
 

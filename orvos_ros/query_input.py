@@ -19,15 +19,17 @@ _LOG_PERIOD_S = 5.0
 
 
 class QueryInput:
-    def __init__(self, node: Node, name: str, on_change: Callable[[str, Query], None]) -> None:
-        """Its parameter must be declared."""
-        self.parameter = query_parameter(name)
-        self.query = Query(clean_query(node.get_parameter(self.parameter).value))
+    def __init__(
+        self, node: Node, name: str, query: Query, on_change: Callable[[str, Query], None]
+    ) -> None:
+        """Its parameter must be declared, and is made to agree with `query`."""
+        self.parameter, self.query = query_parameter(name), query
         self._node, self._name, self._on_change = node, name, on_change
         self._changed_at: deque[float] = deque(maxlen=MAX_CHANGES_PER_S)
         self._held: Query | None = None
-        self._from_topic: Query | None = None
+        self._taking: Query | None = None
         """While the parameter is being set for it."""
+        self._set_parameter(query)
         self._active = node.create_publisher(String, topic("~", name, "active_query"), _LATCHED)
         self._active.publish(String(data=self.query.text))
         self.topic: str = node.resolve_topic_name(topic("~", name, "query"))
@@ -35,7 +37,9 @@ class QueryInput:
 
     def check(self, text: str) -> Query:
         """The text as a query, if it may be taken now."""
-        query = self._from_topic or Query(clean_query(text))
+        if self._taking:
+            return self._taking
+        query = Query(clean_query(text))
         if query != self.query and self._is_too_soon:
             raise OrvosError(f"a query can change at most {MAX_CHANGES_PER_S} times a second")
         return query
@@ -54,14 +58,20 @@ class QueryInput:
 
     def watch(self) -> None:
         """Call it often. Of messages that came too fast, the last one still counts."""
-        if self._held is None or self._is_too_soon:
-            return
-        query, self._held = self._held, None
+        if self._held is not None and not self._is_too_soon:
+            self.take(self._held)
+
+    def take(self, query: Query) -> None:
+        """One that did not come as the parameter."""
+        self._held = None
         if query != self.query:
-            # The parameter never holds a value that the node could not be started with.
-            self._from_topic, text = query, "" if query.refusal else query.text
-            self._node.set_parameters_atomically([Parameter(self.parameter, value=text)])
-            self._from_topic = None
+            self._set_parameter(query)
+
+    def _set_parameter(self, query: Query) -> None:
+        # The parameter never holds a value that the node could not be started with.
+        self._taking, text = query, "" if query.refusal else query.text
+        self._node.set_parameters_atomically([Parameter(self.parameter, value=text)])
+        self._taking = None
 
     @property
     def _is_too_soon(self) -> bool:

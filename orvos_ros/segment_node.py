@@ -14,16 +14,31 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from orvos_core import OrvosError, Segmenter, Stream
-from orvos_core.config.queries import Query
+from orvos_core.config.queries import Query, clean_query
+from orvos_core.geometry import Mask
 from orvos_core.runtime.workers import Turns
 from orvos_ros import process
 from orvos_ros.camera_feed import CameraFeed
 from orvos_ros.diagnostics import Diagnostics
 from orvos_ros.find import FindServer
-from orvos_ros.names import parts, topic
+from orvos_ros.intent import Intent, Intents, points
+from orvos_ros.lane import Lane
+from orvos_ros.names import parts, query_parameter, self_mask_parameter, topic
+from orvos_ros.objects_output import ObjectsOutput
 from orvos_ros.outputs import Outputs
-from orvos_ros.parameters import SegmentParameters, changed, declare, declare_queries
+from orvos_ros.parameters import (
+    TUNABLE,
+    SegmentParameters,
+    changed,
+    declare,
+    declare_named,
+    unknown,
+    warn_of_unknown,
+)
+from orvos_ros.pipeline import Rig
 from orvos_ros.query_input import QueryInput
+from orvos_ros.respawn import RespawnFile
+from orvos_ros.self_mask import load_self_mask
 from orvos_ros.srv import Lock
 from orvos_ros.subscription import steady_timer
 
@@ -40,25 +55,35 @@ class SegmentNode(LifecycleNode):
         super().__init__("orvos", **options)
         self._load = load
         self._settings = settings = declare(self, SegmentParameters)
-        declare_queries(self, settings)
+        declare_named(self, settings)
+        warn_of_unknown(self)
         self._segmenter: Segmenter | None = None
-        self._streams: dict[str, dict[str, Stream]] = {}
+        self._rigs: dict[str, Rig] = {}
+        self._self_masks: dict[str, Mask | str] = {}
         self._feeds: dict[str, CameraFeed] = {}
         self._diagnostics: Diagnostics | None = None
         self._active = ExitStack()
-        self._queries = {q: QueryInput(self, q, self._on_query) for q in parts(settings.queries)}
+        first = Intents(queries={q: self._first_intent(q) for q in parts(settings.queries)})
+        self._respawn = RespawnFile(self, first)
+        self._intents = self._respawn.recall()
+        self._queries = {
+            q: QueryInput(self, q, intent.query, self._on_query)
+            for q, intent in self._intents.queries.items()
+        }
         self._outputs = {
             camera: {q: Outputs(self, topic("~", camera, q)) for q in self._queries}
             for camera in parts(settings.cameras)
         }
+        self._objects = {c: ObjectsOutput(self, topic("~", c)) for c in self._outputs}
         for camera, outputs in self._outputs.items():
             for q in outputs:
                 self.create_service(
                     Lock, topic("~", camera, q, "lock"), partial(self._on_lock, camera, q)
                 )
         self.create_service(Trigger, "~/reset", self._on_reset)
-        self._find = FindServer(self, self._feeds, self._open_stream)
+        self._find = FindServer(self, self._feeds, self._open_stream, self._follow)
         self.add_on_set_parameters_callback(self._on_parameters)
+        self.set_parameters([Parameter(n, value=v) for n, v in self._intents.parameters.items()])
         steady_timer(self, _WATCH_PERIOD_S, self._watch)
         steady_timer(self, _TRIM_PERIOD_S, self._trim)
 
@@ -69,32 +94,48 @@ class SegmentNode(LifecycleNode):
             for trigger in (self.trigger_configure, self.trigger_activate)
         )
 
+    def set_parameters_atomically(self, parameter_list: list[Parameter]) -> SetParametersResult:
+        for parameter in parameter_list:
+            if not self.has_parameter(parameter.name):
+                return SetParametersResult(successful=False, reason=unknown(self, parameter.name))
+        return super().set_parameters_atomically(parameter_list)
+
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         settings = self._settings
-        self.get_logger().info(f"loading the model {settings.model}; a first start takes minutes")
         try:
+            masks = {c: load_self_mask(self, self_mask_parameter(c)) for c in self._outputs}
+            self.get_logger().info(
+                f"loading the model {settings.model}; a first start takes minutes"
+            )
             self._segmenter = self._load(settings.model, settings.device)
         except OrvosError as error:
             self.get_logger().error(str(error))
             return TransitionCallbackReturn.FAILURE
-        self._streams = {c: {q: self._open_stream() for q in self._queries} for c in self._outputs}
+        # In lockstep the models run on the cameras' own threads, one at a time.
+        turns = Turns(1 if settings.pacing == "lockstep" else len(masks))
+        self._self_masks, self._rigs = masks, {camera: self._rig(turns) for camera in masks}
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._segmenter, self._streams = None, {}
+        self._segmenter, self._rigs = None, {}
+        for name, intent in self._intents.queries.items():
+            self._queries[name].take(intent.without_ids().query)
         self._trim()
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._segmenter
         settings = self._settings
-        # In lockstep the models run on the cameras' own threads, one at a time.
-        turns = Turns(1 if settings.pacing == "lockstep" else len(self._streams))
-        queries = {name: one.query for name, one in self._queries.items()}
-        for camera, streams in self._streams.items():
-            outputs = self._outputs[camera]
+        for camera, rig in self._rigs.items():
             feed = CameraFeed(
-                self, camera, streams, queries, outputs, lambda: self._settings, turns
+                self,
+                camera,
+                rig,
+                self._self_masks[camera],
+                self._intents.queries,
+                self._outputs[camera],
+                self._objects[camera],
+                lambda: self._settings,
             )
             self._feeds[camera] = self._active.enter_context(closing(feed))
         facts = {
@@ -107,9 +148,9 @@ class SegmentNode(LifecycleNode):
         self._diagnostics = self._active.enter_context(closing(diagnostics))
         log = self.get_logger().info
         log("active on {device}, {pacing} pacing, reasoner {reasoner}".format(**facts))
-        for name, query in queries.items():
-            if not query.text:
-                log(f"no query yet: publish one on {self._queries[name].topic}")
+        for one in self._queries.values():
+            if not one.query.text:
+                log(f"no query yet: publish one on {one.topic}")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -123,6 +164,8 @@ class SegmentNode(LifecycleNode):
     on_error = on_shutdown
 
     def destroy_node(self) -> None:
+        if not process.failing.is_set():
+            self._respawn.end()
         self._stop()
         self._find.close()
         super().destroy_node()
@@ -134,6 +177,16 @@ class SegmentNode(LifecycleNode):
         self._active.close()
         self._feeds.clear()
         self._diagnostics = None
+
+    def _first_intent(self, name: str) -> Intent:
+        return Intent(query=Query(clean_query(self.get_parameter(query_parameter(name)).value)))
+
+    def _rig(self, turns: Turns) -> Rig:
+        assert self._segmenter
+        streams = {name: self._open_stream() for name in self._queries}
+        camera = next(iter(streams.values())).new_camera()
+        camera.watch &= self._settings.watch
+        return Rig(camera, streams, turns, self._segmenter.profile.max_reasoned_age_s)
 
     def _open_stream(self) -> Stream:
         assert self._segmenter
@@ -164,8 +217,24 @@ class SegmentNode(LifecycleNode):
         self._find.watch()
 
     def _on_query(self, name: str, query: Query) -> None:
-        for feed in self._feeds.values():
-            feed.set_query(name, query)
+        if query != self._intents.queries[name].query:
+            self._intend(name, Intent(query=query))
+
+    def _follow(self, camera: str, name: str, lane: Lane) -> None:
+        """Other cameras take the query too, and keep their locks if it is the one they had."""
+        last, only_on = self._intents.queries[name], camera if points(lane.query) else None
+        kept = last.locks if last.query == lane.query and only_on is None else {}
+        self._feeds[camera].hand_over(name, lane)
+        locks = kept | {camera: lane.locked_id}
+        self._intend(name, Intent(query=lane.query, locks=locks, only_on=only_on))
+        self._queries[name].take(lane.query)
+
+    def _intend(self, name: str, intent: Intent) -> None:
+        self._intents.queries[name] = intent
+        self._respawn.save(self._intents)
+        for camera, feed in self._feeds.items():
+            feed.lanes[name].set_query(intent.query_for(camera))
+        self._find.overtake(name, intent.query)
 
     def _on_parameters(self, parameters: Sequence[Parameter]) -> SetParametersResult:
         values = {parameter.name: parameter.value for parameter in parameters}
@@ -179,6 +248,9 @@ class SegmentNode(LifecycleNode):
         except OrvosError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._settings = settings
+        if tuned := {name: getattr(settings, name) for name in values.keys() & TUNABLE}:
+            self._intents.parameters |= tuned
+            self._respawn.save(self._intents)
         for query, checked in queries:
             query.change(checked)
         return SetParametersResult(successful=True)
@@ -191,12 +263,18 @@ class SegmentNode(LifecycleNode):
 
     def _on_lock(self, camera: str, name: str, request: Any, response: Any) -> Any:
         try:
-            if camera not in self._feeds:
+            if camera in self._feeds:
+                self._feeds[camera].lanes[name].lock(request.id)
+            elif request.id:
                 raise OrvosError("the node is not active")
-            self._feeds[camera].lock(name, request.id)
-            response.success, response.message = True, "locked" if request.id else "unlocked"
         except OrvosError as error:
             response.message = str(error)
+            return response
+        intent = self._intents.queries[name]
+        intent.locks = {c: id_ for c, id_ in (intent.locks | {camera: request.id}).items() if id_}
+        self._respawn.save(self._intents)
+        self._find.overtake(name, intent.query, camera)
+        response.success, response.message = True, "locked" if request.id else "unlocked"
         return response
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 _POLL_S = 0.2
 
@@ -20,13 +20,16 @@ class Subscription:
         types: Mapping[str, type],
         queue_size: int,
         receive: Callable[[Any], None],
+        may_be_latched: bool = False,
     ) -> None:
+        """With `may_be_latched` it also gets what latched publishers sent before it began."""
         self._node, self._name, self._types = node, name, types
         self.topic: str = node.resolve_topic_name(name)
         self._queue_size = queue_size
-        self._receive = receive
+        self._receive, self._may_be_latched = receive, may_be_latched
+        self.is_latched = False
         self._subscription: Any = None
-        self._subscribed_as: tuple[str, ReliabilityPolicy] | None = None
+        self._subscribed_as: tuple[str, ReliabilityPolicy, DurabilityPolicy] | None = None
         self._timer = steady_timer(node, _POLL_S, self._poll)
 
     @property
@@ -43,16 +46,23 @@ class Subscription:
         if usable := [info for info in found if info.topic_type in self._types]:
             reliable = all(i.qos_profile.reliability == ReliabilityPolicy.RELIABLE for i in usable)
             reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-            self._subscribe(min(info.topic_type for info in usable), reliability)
+            latched = DurabilityPolicy.TRANSIENT_LOCAL
+            self.is_latched = self._may_be_latched and all(
+                info.qos_profile.durability == latched for info in usable
+            )
+            durability = latched if self.is_latched else DurabilityPolicy.VOLATILE
+            self._subscribe(min(info.topic_type for info in usable), reliability, durability)
 
-    def _subscribe(self, type_name: str, reliability: ReliabilityPolicy) -> None:
-        if self._subscribed_as != (type_name, reliability):
+    def _subscribe(
+        self, type_name: str, reliability: ReliabilityPolicy, durability: DurabilityPolicy
+    ) -> None:
+        if self._subscribed_as != (type_name, reliability, durability):
             self._unsubscribe()
-            qos = QoSProfile(depth=self._queue_size, reliability=reliability)
+            qos = QoSProfile(depth=self._queue_size, reliability=reliability, durability=durability)
             self._subscription = self._node.create_subscription(
                 self._types[type_name], self._name, self._receive, qos
             )
-            self._subscribed_as = type_name, reliability
+            self._subscribed_as = type_name, reliability, durability
             self._node.get_logger().info(
                 f"reading {self.topic} as {type_name}, {reliability.name.lower()}"
             )

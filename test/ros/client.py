@@ -21,7 +21,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Bool, Header, String
 
 from orvos_ros.conversions import image_message
-from orvos_ros.msg import Target
+from orvos_ros.msg import Objects, Target
 from test.fakes import wait_for
 from test.made_scene import INTRINSICS
 
@@ -56,7 +56,12 @@ class Client(Node):
         self.stamps = itertools.count(100, 1 / 32)
         self.outputs = [
             self.listen(kind, f"orvos/{name}")
-            for kind, name in [(Image, "mask"), (Bool, "present"), (Target, "target")]
+            for kind, name in [
+                (Image, "mask"),
+                (Bool, "present"),
+                (Target, "target"),
+                (Objects, "objects"),
+            ]
         ]
         self.listen(String, "orvos/active_query", LATCHED)
         self.listen(DiagnosticArray, "/diagnostics")
@@ -72,6 +77,11 @@ class Client(Node):
         wait_for(self.camera.get_subscription_count, 120)
         wait_for(lambda: all(self.count_publishers(s.topic_name) for s in self.outputs))
         self.status()
+
+    def reactivate(self):
+        self.destroy_publisher(self.camera)
+        self.go("ACTIVATE")
+        self.connect()
 
     def send(self, rgb, seconds=None):
         self.camera.publish(
@@ -95,6 +105,12 @@ class Client(Node):
 
     def until(self, state, rgb):
         return wait_for(lambda: (pair := self.exchange(rgb))[0].state == state and pair)
+
+    def objects(self, rgb):
+        """Send frames until a new list has something in it."""
+        lists = self.got["objects"]
+        lists.clear()
+        return wait_for(lambda: self.exchange(rgb) and lists and lists[-1].objects and lists[-1])
 
     def ask(self, query):
         wait_for(self.query.get_subscription_count, 60)

@@ -12,10 +12,11 @@ NAMESPACES = (f"/test_{os.getpid()}_{n}" for n in itertools.count())
 
 
 @pytest.fixture
-def spin():
+def spin(monkeypatch, tmp_path):
     """Spins each node that it is given on a thread of its own, until the test ends."""
     from rclpy.executors import SingleThreadedExecutor
 
+    monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros"))
     rclpy.init()
     stop, running = threading.Event(), []
 
@@ -71,4 +72,5 @@ def start(spin, client):
 
     yield start
     for parts in started:
-        parts.reasoner.open.set()
+        for gate in filter(None, (parts.reasoner, parts.detect)):
+            gate.open.set()

@@ -1,5 +1,6 @@
 """A camera that stops, a model that hangs, and Ctrl-C in the middle of one."""
 
+import itertools
 import signal
 import subprocess
 import sys
@@ -20,19 +21,24 @@ HANGS_ON_GREEN = """
 import sys, time
 from orvos_ros import process
 from orvos_ros.segment_node import SegmentNode
-from test.fakes import colour_segmenter
+from test.fakes import scene_segmenter
 
-segmenter = colour_segmenter()
+segmenter = scene_segmenter()
 reasoner = segmenter.models.reasoner
 decide = reasoner.decide
 
-def hang(frame, state, interrupt):
+def hang(frame, state, *rest):
     if state.query == "green":
         print("stuck", flush=True)
         time.sleep(600)
-    return decide(frame, state, interrupt)
+    return decide(frame, state, *rest)
 
-reasoner.decide = hang
+def hang_on_green(frame):
+    if (frame.rgb == (0, 255, 0)).all(axis=2).any():
+        print("stuck", flush=True)
+        time.sleep(600)
+
+reasoner.decide, segmenter.models.detect.enter = hang, hang_on_green
 sys.exit(process.run(lambda: SegmentNode(lambda *_: segmenter)))
 """
 
@@ -53,12 +59,37 @@ def test_present_goes_false_when_good_frames_stop_and_true_when_they_return(star
     wait_for(lambda: not client.got["present"][-1].data)
 
 
+def test_rewinds_are_counted_and_repeated_images_are_warned_of(start, client):
+    start(pacing="lockstep")
+    client.connect()
+    for seconds in (110, 111, 110.999, 112, 50):
+        client.exchange(RED, seconds)
+    assert client.status()[1]["rewinds"] == "1"
+    status = wait_for(
+        lambda: (
+            client.exchange(RED) and (s := client.status()[0]).level == DiagnosticStatus.WARN and s
+        )
+    )
+    assert "repeats its last image" in status.message
+    assert client.exchange(RED)[0].present
+
+
+def test_the_log_gives_the_reason_for_stale(start, client):
+    reasoner = start(colour_segmenter(max_reasoned_age_s=1)).reasoner
+    client.connect()
+    client.until(Target.PRESENT, RED)
+    reasoner.open.clear()
+    views = itertools.cycle(scene(red=(x, 20, x + 20, 40)) for x in (22, 24, 22, 20))
+    target = wait_for(lambda: (t := client.exchange(next(views))[0]).state == Target.STALE and t)
+    assert client.logged(target.reason).startswith("STALE")
+
+
 @pytest.fixture(params=["live", "lockstep"])
 def stuck(request, client):
     """Starts the node as a process, and lets its model hang."""
     nodes = []
 
-    def start(**parameters):
+    def start(rgb=RED, **parameters):
         arguments = command(
             "", client.get_namespace(), query="red", pacing=request.param, **parameters
         )
@@ -70,7 +101,7 @@ def stuck(request, client):
         client.connect()
         client.until(Target.PRESENT, RED)
         client.ask("green")
-        client.send(RED)
+        client.send(rgb, next(client.stamps) + 1)
         assert nodes[0].stdout.readline() == b"stuck\n"
         return nodes[0]
 
@@ -80,9 +111,12 @@ def stuck(request, client):
         node.communicate()
 
 
-def test_a_hung_model_gives_error_and_then_a_failing_exit(stuck, client):
-    assert stuck(hang_timeout_s=1.0).wait(20) == 1
-    target, status = client.got["target"][-1], client.got["diagnostics"][-1].status[0]
+@pytest.mark.parametrize("rgb", [RED, scene(green=(9, 9, 30, 30))], ids=["reasoner", "detector"])
+def test_a_hung_model_gives_error_and_then_a_failing_exit(stuck, client, rgb):
+    assert stuck(rgb, hang_timeout_s=1.0).wait(20) == 1
+    statuses = [status for report in client.got["diagnostics"] for status in report.status]
+    *_, status = (one for one in statuses if one.name == f"{client.get_namespace()}/orvos")
+    target = client.got["target"][-1]
     assert (target.state, target.query, target.present) == (Target.ERROR, "green", False)
     assert not client.got["present"][-1].data
     assert (status.level, status.message) == (DiagnosticStatus.ERROR, target.reason)

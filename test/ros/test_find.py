@@ -10,10 +10,13 @@ import pytest
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Twist
 from rclpy.action import ActionClient
+from sensor_msgs.msg import Image
 
 from orvos_ros.action import Find
-from orvos_ros.msg import Target
-from test.fakes import jackets_segmenter, mask_of, scene, two_jackets, wait_for
+from orvos_ros.conversions import image_message
+from orvos_ros.msg import Instance, Rival, Target
+from orvos_ros.srv import Lock
+from test.fakes import jackets_segmenter, mask_of, scene, scene_segmenter, two_jackets, wait_for
 from test.made_scene import ball
 from test.ros.client import DepthCamera, header, pixels, xyz
 
@@ -81,9 +84,10 @@ def test_only_a_tied_rival_makes_one_instance_ambiguous(start, client, pacing):
     clear, tied = find("the largest", two_jackets()), find("a jacket", two_jackets())
     assert (clear.outcome, clear.reason, len(clear.target.rivals)) == (Find.Result.FOUND, "", 1)
     assert (tied.outcome, tied.has_pose) == (Find.Result.AMBIGUOUS, False)
-    assert tied.reason == "2 objects fit the query: ids 1, 2"
+    assert tied.reason == "2 objects fit the query: ids 70, 71"
     none = find("a jacket", scene())
     assert (none.outcome, none.reason) == (Find.Result.NOT_FOUND, "no jacket in view")
+    assert find("a jacket", np.zeros_like(scene())).outcome == Find.Result.NOT_FOUND
 
 
 def test_timeout_cancel_and_bad_goals(start, client):
@@ -110,6 +114,105 @@ def test_timeout_cancel_and_bad_goals(start, client):
     goal = send(client, query="red")
     client.go("DEACTIVATE")
     assert outcome(goal)[0].outcome == Find.Result.FAILED
+
+
+@pytest.mark.parametrize("pacing", ["live", "lockstep"])
+def test_it_waits_for_a_scene_that_shows_what_came_after_the_goal(start, client, pacing):
+    start(scene_segmenter(reason_period_s=2), query="", pacing=pacing)
+    client.connect()
+    (cup,) = client.objects(scene(red=(20, 20, 40, 40))).objects
+    moved, goal = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90)), send(client, query="green")
+    wait_for(lambda: client.got["feedback"])
+    assert outcome(goal, lambda: client.exchange(moved))[0].outcome == Find.Result.FOUND
+    found, _ = outcome(send(client, query=f'{{"id": {cup.id}}}'), lambda: client.exchange(moved))
+    assert found.target.instances[0].box == cup.box
+
+
+def test_in_lockstep_one_image_of_an_unchanged_view_is_enough(start, client):
+    start(scene_segmenter(), query="", pacing="lockstep")
+    client.connect()
+    client.exchange(RGB)
+    goal = send(client, query="red")
+    wait_for(lambda: client.got["feedback"])
+    client.exchange(RGB)
+    assert outcome(goal)[0].outcome == Find.Result.FOUND
+
+
+@pytest.mark.parametrize("pacing", ["live", "lockstep"])
+@pytest.mark.parametrize("make", [scene_segmenter, jackets_segmenter])
+def test_only_what_is_found_is_locked_and_becomes_the_query(start, client, pacing, make):
+    start(make(), query="", pacing=pacing)
+    client.connect()
+    several, one = ("red", "the leftmost red")
+    if make is jackets_segmenter:
+        several, one = "all", "the leftmost"
+
+    def find(query):
+        goal = send(client, query=query, lock=True)
+        return outcome(goal, lambda: client.exchange(two_jackets()))[0]
+
+    assert find(several).outcome == Find.Result.AMBIGUOUS
+    assert client.exchange(two_jackets())[0].state == Target.NO_QUERY
+    found = find(one)
+    id_ = found.target.instances[0].id
+    assert (found.outcome, found.target.locked_id) == (Find.Result.FOUND, id_)
+    wait_for(lambda: client.got["active_query"][-1].data == one)
+    further_left = two_jackets()
+    further_left[90:105, 2:17] = further_left[30, 30]
+    for _ in range(20):
+        target, mask = client.exchange(further_left)
+        assert (target.query, target.locked_id, target.present) == (one, id_, True)
+    assert (mask[30, 30], mask[95, 9]) == (255, 0)
+    assert all(t.locked for t in client.got["target"] if t.query)
+    assert client.call(Lock, "lock", id=0).success
+    wait_for(lambda: client.exchange(further_left)[1][95, 9])
+
+
+def test_a_newer_query_fails_a_goal_that_would_lock(start, client):
+    start(scene_segmenter(), query="")
+    client.connect()
+    goal = send(client, query="red", lock=True)
+    wait_for(lambda: client.got["feedback"])
+    client.ask("green")
+    found, _ = outcome(goal)
+    assert (found.outcome, "overtaken" in found.reason) == (Find.Result.FAILED, True)
+    assert client.exchange(RGB)[0].query == "green"
+
+
+def test_a_lock_replaces_the_named_query_and_an_id_holds_for_its_camera_alone(start, client):
+    names = {"cameras": ["head", "wrist"], "queries": ["grasp", "avoid"]}
+    start(scene_segmenter(), query="", pacing="lockstep", **names)
+    assert (
+        "'grasp' or 'avoid'"
+        in outcome(send(client, query="red", camera="head", lock=True))[0].reason
+    )
+    cameras = [client.create_publisher(Image, f"{name}/image", 10) for name in names["cameras"]]
+    got = {name: [] for name in ("head/grasp", "wrist/grasp", "head/avoid")}
+    for name, targets in got.items():
+        client.create_subscription(Target, f"orvos/{name}/target", targets.append, 100)
+
+    def states():
+        for camera in cameras:
+            camera.publish(image_message(RGB, header(next(client.stamps))))
+        return [targets and (targets[-1].state, targets[-1].locked_id) for targets in got.values()]
+
+    goal = send(client, query='{"id": 1}', camera="head", lock=True, query_name="grasp")
+    assert outcome(goal, states)[0].outcome == Find.Result.FOUND
+    expected = [(Target.PRESENT, 1), (Target.UNSUPPORTED, 0), (Target.NO_QUERY, 0)]
+    wait_for(lambda: states() == expected)
+
+
+def test_the_follower_stands_still_at_a_tie(spin, client):
+    follower = runpy.run_path(EXAMPLES / "follower.py")["Follower"](
+        namespace=client.get_namespace()
+    )
+    spin(follower)
+    far = Instance(has_position=True)
+    far.position.z = 3.0
+    follower.max_age_s = 600.0
+    for tied in (False, True):
+        follower.on_target(Target(present=True, instances=[far], rivals=[Rival(tied=tied)]))
+        assert (follower.command().linear.x > 0) != tied
 
 
 def test_the_grasp_example_prints_a_point_in_the_ball(start, client):

@@ -39,6 +39,8 @@ def test_launch_files_declare_their_arguments(name, extra):
         "model",
         "device",
         "pacing",
+        "watch",
+        "self_mask",
         "namespace",
         "params_file",
         *extra,
@@ -53,7 +55,9 @@ def test_a_launch_query_stays_text_and_other_values_come_from_the_file(query):
     from launch import LaunchContext
 
     context = LaunchContext()
-    context.launch_configurations.update(query=query, model="", device="", pacing="")
+    context.launch_configurations.update(
+        query=query, model="", device="", pacing="", watch="", self_mask=""
+    )
     overrides = runpy.run_path(SHARE / "launch/segment.launch.py")["overrides"](context)
     assert utilities.evaluate_parameters(context, utilities.normalize_parameters([overrides])) == (
         {"query": query},

@@ -31,8 +31,8 @@ def test_a_target_explains_itself_and_absence_is_healthy(start, client):
     client.connect()
     target, _ = client.exchange(two_jackets())
     (rival,) = target.rivals
-    assert (target.reading, target.instances[0].id) == ("a jacket, as read", 1)
-    assert (rival.id, rival.tied, rival.box.x_offset, rival.box.height) == (2, True, 100, 20)
+    assert (target.reading, target.instances[0].id) == ("a jacket, as read", 70)
+    assert (rival.id, rival.tied, rival.box.x_offset, rival.box.height) == (71, True, 100, 20)
     target, _ = client.exchange(scene())
     assert (target.state, target.reason, target.rivals) == (Target.ABSENT, "no jacket in view", [])
     assert client.status()[0].level == DiagnosticStatus.OK
