@@ -3,7 +3,11 @@
     scripts/with-ros python -m benchmarks.soak CLIPS_FOLDER [--minutes 30]
 
 Every 300 s each camera has corrupt frames, a rewind, another size and a restart, and each query
-changes twice. Memory is the node's mean resident size over the last round against the second.
+changes twice. Every 100 s its targets are painted out of a still view, its lens is covered, and it
+stalls for 5 s and comes back with the targets gone. A result is on nothing if it is PRESENT under
+the cover, or where a target was painted out, later than 6 frames after that began.
+
+Memory is the node's mean resident size over the last round against the second.
 """
 
 import itertools
@@ -23,11 +27,12 @@ import typer
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
+from orvos_core.geometry import Box
 from orvos_core.video.sources import open_footage
 from orvos_ros.conversions import image_message, stamp_seconds
 from orvos_ros.msg import Target
 from test.fakes import wait_for
-from test.ros.client import LARGE_IMAGES, LATCHED, command, header
+from test.ros.client import LARGE_IMAGES, LATCHED, command, header, pixels
 
 RATE_HZ, ROUND_S = 30, 300
 CLIP_FRAMES = 300
@@ -35,6 +40,31 @@ SETTLE_S = 1.0
 """For a query to reach the node, and the frames before it to come back."""
 SIZES = (640, 480), (848, 480)
 QUERIES = {"grasp": ["the bottle", "the cup"], "avoid": ["the hand", "a giraffe"]}
+MISHAP_ROUND_S, GRACE_FRAMES = 100, 6
+MISHAPS = {
+    range(10, 13): "still",
+    range(13, 18): "removal",
+    range(48, 52): "cover",
+    range(68, 71): "still",
+    range(71, 76): "silence",
+    range(76, 80): "stall",
+}
+KINDS = "removal", "cover", "stall"
+
+
+def box_of(region):
+    x, y = region.x_offset, region.y_offset
+    return Box(x, y, x + region.width, y + region.height)
+
+
+def painted_out(rgb, boxes):
+    hole = np.zeros(rgb.shape[:2], np.uint8)
+    for box in boxes:
+        hole[box.slices] = 255
+    # At full size, inpainting would hold up the cameras.
+    small = (cv2.resize(one, None, fx=0.125, fy=0.125) for one in (rgb, hole))
+    fill = cv2.resize(cv2.inpaint(*small, 3, cv2.INPAINT_TELEA), hole.shape[::-1])
+    return np.where(hole[..., None], fill, rgb)
 
 
 class Camera:
@@ -48,6 +78,31 @@ class Camera:
         self._publisher, self._rewound_s = None, 0
         self.sizes = {}
         """Of each good frame, by its stamp. No stamp is used twice."""
+        self.targets = {}
+        """The boxes of each query's last result."""
+        self.nothing = {}
+        """By a frame's stamp: its mishap, and the boxes that hold nothing."""
+        self.mishaps = Counter()
+        self._played, self._mishap, self._frames_in = 0, None, 0
+        self._held, self._empty = None, []
+
+    def _picture(self, clip, mishap):
+        """The clip waits during a mishap."""
+        self._played += not mishap
+        message = clip[self._played % len(clip)]
+        if mishap != self._mishap:
+            self._mishap, self._frames_in, self._held, self._empty = mishap, 0, None, []
+            rgb, view = pixels(message), Box(0, 0, message.width, message.height)
+            if mishap == "cover":
+                dark = np.random.default_rng(0).integers(4, 10, rgb.shape, np.uint8)
+                self._held, self._empty = image_message(dark, header(0)), [view]
+            elif mishap in KINDS:
+                boxes = itertools.chain(*self.targets.values())
+                self._empty = [box.padded(12, 12).intersect(view) for box in boxes]
+                self._held = image_message(painted_out(rgb, self._empty), header(0))
+            self.mishaps[mishap] += bool(self._empty)
+        self._frames_in += 1
+        return self._held or message
 
     def tick(self, index):
         second, beat = divmod(index + RATE_HZ * self._offset_s, RATE_HZ)
@@ -62,7 +117,10 @@ class Camera:
         )
         self._rewound_s += 10.001 * ((second, beat) == (40, 0))
         clip = self._clips[90 <= second < 190]
-        message = clip[index % len(clip)]
+        mishap = next((m for span, m in MISHAPS.items() if second % MISHAP_ROUND_S in span), None)
+        if mishap == "silence":
+            return
+        message = self._picture(clip, mishap)
         message.header = header(1000 + index / RATE_HZ - self._rewound_s)
         message.header.frame_id = self.name
         if second % 10 == 5 and beat == 0:
@@ -71,6 +129,8 @@ class Camera:
             )
         else:
             self.sizes[key(message.header)] = message.width, message.height
+            if self._empty and self._frames_in > GRACE_FRAMES:
+                self.nothing[key(message.header)] = mishap, self._empty
         self._publisher.publish(message)
 
 
@@ -112,6 +172,12 @@ class Watcher:
             target.query not in allowed or key(target.header) not in self._camera.sizes
         )
         self.counts[target.state] += 1
+        boxes = [box_of(instance.box) for instance in target.instances]
+        if target.state != Target.STALE:  # What is withdrawn in a stall is still there.
+            self._camera.targets[self._name] = boxes
+        mishap, empty = self._camera.nothing.get(key(target.header), ("", ()))
+        if any(box.share_inside(place) > 0.8 for box in boxes for place in empty):
+            self.counts[f"on_nothing_{mishap}"] += 1
         stamp_s = stamp_seconds(target.header) - target.reasoned_age
         if math.isfinite(stamp_s) and abs(stamp_s - self._answered_stamp_s) > 0.5 / RATE_HZ:
             self._answered_at, self._answered_stamp_s = now_s, stamp_s
@@ -131,6 +197,7 @@ def soak(client, node, clips, seconds):
     asked = dict.fromkeys(QUERIES, ("", 0, ""))
     watchers = {f"{c.name}/{q}": Watcher(client, c, q, asked) for c in cameras for q in QUERIES}
     askers = {q: client.create_publisher(String, f"orvos/{q}/query", LATCHED) for q in QUERIES}
+    wait_for(lambda: all(asker.get_subscription_count() for asker in askers.values()))
     memory, began = defaultdict(list), time.monotonic()
     for index in range(seconds * RATE_HZ):
         time.sleep(max(began + index / RATE_HZ - time.monotonic(), 0))
@@ -160,6 +227,10 @@ def soak(client, node, clips, seconds):
         "masks_of_frames": counts["masks"] / len(QUERIES) / sum(len(c.sizes) for c in cameras),
         "wrong_query_or_header": counts["wrong"],
         "searching": counts["SEARCHING"] / counts["masks"],
+        "present": counts["PRESENT"] / counts["masks"],
+        "stale": counts["STALE"] / counts["masks"],
+        **{f"{kind}s": sum(camera.mishaps[kind] for camera in cameras) for kind in KINDS},
+        **{f"present_on_nothing_{kind}": counts[f"on_nothing_{kind}"] for kind in KINDS},
         "errors": counts["ERROR"],
         "fewest_answers": min(watcher.counts["answers"] for watcher in watchers.values()),
         "longest_wait_s": max(watcher.longest_wait_s for watcher in watchers.values()),
