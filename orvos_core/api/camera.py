@@ -1,6 +1,7 @@
 """A camera: its frames, and the scene that all of its queries share."""
 
 import itertools
+import threading
 import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from orvos_core.api.errors import BadFrameError, OrvosError
 from orvos_core.api.models import LoadedModels
-from orvos_core.api.pacing import pacing_for
+from orvos_core.api.pacing import Lockstep, pacing_for
 from orvos_core.api.result import SceneObject
 from orvos_core.api.watcher import Watched, Watcher
 from orvos_core.geometry import Image, Mask
@@ -20,6 +21,8 @@ from orvos_core.video.depth import Depth, DepthSource
 from orvos_core.video.frames import Frame, FrameSource
 
 _SHAPE_TOLERANCE = 0.02
+_SceneKey = tuple[LoadedModels, Workers | None]
+"""A live stream never waits for a scene and a lockstep one always does, so each has its own."""
 
 
 class Listing(NamedTuple):
@@ -37,7 +40,12 @@ class CameraFrame(Frame):
     camera: "Camera" = field(kw_only=True)
     plain: Frame = field(kw_only=True)
     """Without the scene. What is kept for later holds this, so that no chain of frames forms."""
-    watched: dict[LoadedModels, Watched | None] = field(default_factory=dict, kw_only=True)
+    scenes: dict[_SceneKey, Watched | None] = field(default_factory=dict, kw_only=True)
+
+    @property
+    def watched(self) -> dict[LoadedModels, Watched | None]:
+        """What the models that have seen it had made of the camera's view by then."""
+        return {models: watched for (models, _), watched in self.scenes.items()}
 
 
 class Camera:
@@ -50,14 +58,14 @@ class Camera:
     def __init__(self, models: LoadedModels | None = None, workers: Workers | None = None) -> None:
         self.watch = bool(models and models.profile.watch)
         """Whether the scene is kept up while no query is set."""
-        self._models, self._workers = models, workers
-        self._pacing = models and pacing_for(models, workers)
+        self._own = (models, workers) if models else None
+        self._closing = threading.Event()
+        self._pacings: dict[_SceneKey, Lockstep] = {}
         self._source = FrameSource(time.monotonic if workers else None)
         self.counts = self._source.counts
         """Its `rewinds`, `repeated_stamps` and `repeated_images`. Any thread may read them."""
         self._ids = itertools.count(1)
-        self._watchers: dict[LoadedModels, Watcher] = {}
-        self._sequence_id: object = None
+        self._watchers: dict[_SceneKey, Watcher] = {}
         self._self_mask: Mask | None = None
         self._fitted_mask: Mask | None = None
         self._listed: tuple[Watched, Listing] | None = None
@@ -80,8 +88,12 @@ class Camera:
 
     @property
     def listing(self) -> Listing | None:
-        """The same object until the scene is next updated. None before the first update."""
-        watched = next((watcher.latest for watcher in self._watchers.values()), None)
+        """The same object until the scene is next updated. None until a shot's first update."""
+        watchers = self._watchers.copy()
+        own = watchers.get(self._own) if self._own else None
+        watched = (
+            watcher.latest if (watcher := own or next(iter(watchers.values()), None)) else None
+        )
         if watched and not (self._listed and self._listed[0] is watched):
             frame, scene, failure = watched
             objects = listed(scene, frame.depth()) if scene else ()
@@ -98,49 +110,50 @@ class Camera:
     ) -> CameraFrame:
         """The frame for an HxWx3 uint8 RGB image. In lockstep it waits for the scene."""
         plain = self._source.observe(rgb, stamp_s, depth, header, self._mask_for)
-        if plain.sequence_id is not self._sequence_id:
-            self._sequence_id = plain.sequence_id
-            self._drop_scenes()
+        for key in [key for key, one in self._watchers.items() if not one.keeps_up_with(plain)]:
+            self._watchers.pop(key).close()
+            self._listed = None
         frame = CameraFrame(**vars(plain), camera=self, plain=plain)
-        if self.watch and self._models:
-            self._see(frame, self._models)
+        if self.watch and self._own:
+            self._see(frame, self._own)
         return frame
 
-    def scene_for(self, frame: CameraFrame, models: LoadedModels) -> Watched | None:
+    def scene_for(
+        self, frame: CameraFrame, models: LoadedModels, workers: Workers | None = None
+    ) -> Watched | None:
         """The latest that these models had made when the frame came. For streams."""
-        self._see(frame, models)
-        if watcher := self._watchers.get(models):
+        self._see(frame, key := (models, workers))
+        if watcher := self._watchers.get(key):
             watcher.is_asked = True
-        return frame.watched.get(models)
+        return frame.scenes.get(key)
 
     def reset(self) -> None:
         """Forget the scene and its past. Ids are not used again."""
         self._source.reset()
-        self._drop_scenes()
+        for watcher in self._watchers.values():
+            watcher.close()
+        self._watchers, self._listed = {}, None
 
     def interrupt(self) -> None:
         """From any thread, ahead of `close`: until then, an update that waits gives up."""
-        if self._pacing:
-            self._pacing.closing.set()
+        self._closing.set()
 
     def close(self) -> None:
         """Drop the scene and any work under way."""
         self.reset()
-        if self._pacing:
-            self._pacing.closing.clear()
+        self._closing.clear()
 
-    def _see(self, frame: CameraFrame, models: LoadedModels) -> None:
-        if models.detect and models not in frame.watched and frame.sequence_id is self._sequence_id:
-            if models not in self._watchers:
-                own = self._pacing if models is self._models else None
-                pacing = own or pacing_for(models, self._workers)
-                self._watchers[models] = Watcher(models, pacing, self._ids)
-            frame.watched[models] = self._watchers[models].see(frame.plain)
-
-    def _drop_scenes(self) -> None:
-        for watcher in self._watchers.values():
-            watcher.close()
-        self._watchers, self._listed = {}, None
+    def _see(self, frame: CameraFrame, key: _SceneKey) -> None:
+        if not key[0].detect or key in frame.scenes:
+            return
+        watcher = self._watchers.get(key)
+        if not (watcher and watcher.keeps_up_with(frame)):
+            if watcher:
+                watcher.close()
+            # Its place in the workers' line outlasts a rewind.
+            pacing = self._pacings.setdefault(key, pacing_for(*key, self._closing))
+            watcher = self._watchers[key] = Watcher(key[0], pacing, self._ids)
+        frame.scenes[key] = watcher.see(frame.plain)
 
     def _mask_for(self, shape: tuple[int, int]) -> Mask | None:
         given, fitted = self._self_mask, self._fitted_mask

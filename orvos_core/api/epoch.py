@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from orvos_core.api.models import LoadedModels
 from orvos_core.api.pacing import Lockstep
@@ -16,7 +17,7 @@ from orvos_core.perception.tracking.backlog import Backlog
 from orvos_core.perception.tracking.carry import Carried
 from orvos_core.reasoners import Answer, Context
 from orvos_core.runtime.workers import Stage
-from orvos_core.video.frames import Frame
+from orvos_core.video.frames import Frame, Picture
 
 _CATCH_UP_S = 1.5
 """For all of an answer's referents. Every stream's tracking waits meanwhile."""
@@ -40,7 +41,7 @@ class Tracked:
     """The last answer, and its targets on the last frame that the tracker saw."""
 
     answer: Answer
-    reasoned_s: float
+    reasoned: Frame
     frame: Frame
     instances: tuple[Instance, ...]
     carried: list[Carried]
@@ -59,7 +60,7 @@ class Epoch:
     ) -> None:
         self.tracked: Tracked | None = None
         self._models, self._pacing, self._state, self._counts = models, pacing, state, counts
-        self.tracker = Tracker(models.sam, ids)
+        self.tracker = Tracker(models.sam, ids, exact=not pacing.workers)
         self._backlog = Backlog() if pacing.workers else None
         self._newest: Frame | None = None
         self._watched: Watched | None = None
@@ -71,12 +72,15 @@ class Epoch:
         self._asked: Frame | None = None
         self._answered: Answered | None = None
         """Not yet given to the tracker."""
+        self._shown_s: WeakKeyDictionary[Picture, float] = WeakKeyDictionary()
+        """When each keyframe was last shown."""
         self._is_over = False
 
     def step(self, frame: Frame, watched: Watched | None, only: int | None) -> tuple[Instance, ...]:
         """The targets on this frame, or `only` that one. Raises what a model raised."""
         self._next = self._next or dict.fromkeys(Stage, frame.index)
-        self._newest, self._watched, self._only = frame, watched, only
+        self._newest, self._watched, self._only = frame, watched or self._watched, only
+        self._shown_s[frame.keyframe] = frame.time_s
         self._collect()
         instances = self._carry(frame)
         # In lockstep each job is done as it is given, so the next builds on it.
@@ -85,6 +89,10 @@ class Epoch:
             if not self._backlog:
                 self._collect()
         return self.tracked.instances if self.tracked and not self._backlog else instances
+
+    def unchanged_until_s(self, frame: Frame) -> float:
+        """The time of the last frame that differed from this one by noise alone."""
+        return self._shown_s.get(frame.keyframe, frame.time_s)
 
     def close(self) -> None:
         self._is_over = True
@@ -97,7 +105,8 @@ class Epoch:
     def _collect(self) -> None:
         if self._tracking and self._tracking.done():
             tracked, self._tracking = self._tracking.result(), None
-            self._counts.tracked += not self.tracked or tracked.frame is not self.tracked.frame
+            is_new = not self.tracked or tracked.frame is not self.tracked.frame
+            self._counts.tracked += is_new and self._is_tracking(self._only)
             self.tracked = tracked
         if self._reasoning and self._reasoning.done():
             self._answered, self._reasoning = self._reasoning.result(), None
@@ -110,7 +119,7 @@ class Epoch:
         carried = self.tracked.carried if self.tracked else []
         instances = tuple(filter(None, (backlog.bring(one, frame) for one in carried)))
         if not self._tracking:
-            reasoned_s = self.tracked.reasoned_s if self.tracked else -math.inf
+            reasoned_s = self.tracked.reasoned.time_s if self.tracked else -math.inf
             backlog.trim(self._next[Stage.TRACKER] - 1, reasoned_s)
         return instances
 
@@ -134,7 +143,7 @@ class Epoch:
             return
         answered, self._answered = self._answered if self._only is None else None, None
         is_behind = self.tracked and self.tracked.frame is not frame
-        if answered or (is_behind and (self._only or self._models.profile.needs_tracker)):
+        if answered or (is_behind and self._is_tracking(self._only)):
             job = partial(self._follow, answered, self.tracked, self._only)
             self._tracking = self._pacing.submit(Stage.TRACKER, job)
 
@@ -159,7 +168,7 @@ class Epoch:
         tracker, backlog = self.tracker, self._backlog
         if only is not None:
             tracker.keep_only(only)
-        is_needed = only or backlog or self._models.profile.needs_tracker
+        is_needed = backlog or self._is_tracking(only)
         has_lost_one = bool(is_needed) and tracker.step(frame)
         if answered:
             budget_s = _CATCH_UP_S / max(len(answered.answer.referents), 1)
@@ -167,13 +176,17 @@ class Epoch:
                 partial(backlog.between, answered.frame, frame, budget_s) if backlog else tuple
             )
             tracker.adopt(answered.answer.referents, answered.frame, frame, between)
-            last = Tracked(answered.answer, answered.frame.time_s, frame, (), [], False)
+            last = Tracked(answered.answer, answered.frame, frame, (), [], False)
         assert last
         instances = tracker.instances(frame)
         carried = backlog.catch_up(instances, frame) if backlog else []
         return replace(
             last, frame=frame, instances=instances, carried=carried, has_lost_one=has_lost_one
         )
+
+    def _is_tracking(self, only: int | None) -> bool:
+        """Whether the tracker has work between answers."""
+        return only is not None or self._models.profile.needs_tracker
 
     def _current(self) -> Frame:
         if self._is_over or not self._newest:

@@ -28,7 +28,7 @@ class LoadedModels:
     watchdog: Watchdog = field(default_factory=Watchdog)
 
 
-def describe_failure(error: Exception) -> str:
+def describe_failure(error: BaseException) -> str:
     """The `reason` of an `ERROR` result. The traceback goes to the debug log."""
     _log.debug("a model failed", exc_info=error)
     return f"{type(error).__name__}: {first_line(error)}"

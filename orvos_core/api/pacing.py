@@ -28,9 +28,9 @@ class Lockstep:
 
     workers: Workers | None = None
 
-    def __init__(self, models: LoadedModels) -> None:
-        self.closing = threading.Event()
-        self._models = models
+    def __init__(self, models: LoadedModels, closing: threading.Event) -> None:
+        """While `closing` is set, a job gives up between its steps."""
+        self._models, self._closing = models, closing
 
     def submit(self, stage: Stage, job: Callable[[], T]) -> Future[T]:
         done: Future[T] = Future()
@@ -38,11 +38,15 @@ class Lockstep:
             done.set_result(self._watched(job))
         except Exception as error:
             done.set_exception(error)
-        return done
+        try:
+            return done
+        finally:
+            del done  # A traceback holds this frame, and the cycle would keep the job's frames.
 
     def is_due(self, last: Frame, frame: Frame) -> bool:
         """Whether to look at `frame`, after `last`."""
-        return has_ticked(last.time_s, frame.time_s, self._models.profile.reason_period_s)
+        period_s = self._models.profile.reason_period_s
+        return has_ticked(last.time_s, frame.time_s, period_s) or frame.is_abrupt()
 
     def pick(self, stage: Stage, newest: Frame, earliest: int) -> Frame:
         """The frame for a job that begins now."""
@@ -50,7 +54,7 @@ class Lockstep:
 
     def between_steps(self, stage: Stage) -> None:
         self._models.watchdog.beat()
-        if self.closing.is_set():
+        if self._closing.is_set():
             raise CancelledError
 
     def _watched(self, job: Callable[[], T]) -> T:
@@ -63,8 +67,8 @@ class Live(Lockstep):
 
     workers: Workers
 
-    def __init__(self, models: LoadedModels, workers: Workers) -> None:
-        super().__init__(models)
+    def __init__(self, models: LoadedModels, workers: Workers, closing: threading.Event) -> None:
+        super().__init__(models, closing)
         self.workers = workers
         self._tickets = {stage: Ticket() for stage in Stage}
 
@@ -83,5 +87,5 @@ class Live(Lockstep):
         self._models.watchdog.beat()
 
 
-def pacing_for(models: LoadedModels, workers: Workers | None) -> Lockstep:
-    return Live(models, workers) if workers else Lockstep(models)
+def pacing_for(models: LoadedModels, workers: Workers | None, closing: threading.Event) -> Lockstep:
+    return Live(models, workers, closing) if workers else Lockstep(models, closing)

@@ -1,6 +1,7 @@
 """A query over a sequence of frames."""
 
 import itertools
+import threading
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from orvos_core.api.lock import Lock
 from orvos_core.api.models import LoadedModels, describe_failure
 from orvos_core.api.pacing import pacing_for
 from orvos_core.api.result import Instance, Result, Source, State
+from orvos_core.api.watcher import Watched
 from orvos_core.config.queries import Query, clean_query
 from orvos_core.geometry import Image
 from orvos_core.reasoners import Answer
@@ -20,6 +22,9 @@ from orvos_core.video.frames import Frame
 StreamT = TypeVar("StreamT", bound="Stream")
 _OWN_IDS = 1_000_000_000
 """Where a stream's ids begin beside a camera's, so that no other query can change either."""
+_FILLS_THE_VIEW = 0.9
+_BLOCKED = "the view is blocked or blank"
+_REPEATED = "the camera has repeated its last stamp, so this frame is not new"
 
 
 class Stream:
@@ -30,7 +35,8 @@ class Stream:
 
     def __init__(self, models: LoadedModels, query: str, workers: Workers | None = None) -> None:
         self.counts = Counts()
-        self._models, self._pacing = models, pacing_for(models, workers)
+        self._closing = threading.Event()
+        self._models, self._pacing = models, pacing_for(models, workers, self._closing)
         self._query = Query(clean_query(query))
         self._reading = self._failure = ""
         self._ids = itertools.count(1 + _OWN_IDS * bool(models.detect))
@@ -41,6 +47,7 @@ class Stream:
         self._basis: tuple[Tracked, Result] | None = None
         self._lock: Lock | None = None
         self._frame: Frame | None = None
+        self._is_repeat = self._is_unlocked = False
 
     @property
     def query(self) -> str:
@@ -63,13 +70,13 @@ class Stream:
 
         The reasoner is no longer asked. Once the instance is lost, every result is `ABSENT`.
         """
-        self._lock = Lock(instance, self._frame)
+        self._lock, self._is_unlocked = Lock(instance, self._frame), False
 
     def unlock(self) -> None:
         """Go back to the query, which is answered afresh."""
         if self._lock:
-            self._lock = None
-            self._forget()
+            # Its track is kept until the next frame, for another lock.
+            self._lock, self._is_unlocked = None, True
 
     def reset(self) -> None:
         """Forget all history, with its own camera's scene, and keep the query. A lock is lost."""
@@ -82,12 +89,12 @@ class Stream:
         """Drop all history and any work under way."""
         self.set_query("")
         self.camera.close()
-        self._pacing.closing.clear()
+        self._closing.clear()
 
     def interrupt(self) -> None:
         """From any thread, ahead of `close`: until then, a step that waits gives up as `ERROR`."""
         self.camera.interrupt()
-        self._pacing.closing.set()
+        self._closing.set()
 
     def step(self, rgb: Image, stamp_s: float, depth: Depth | None = None) -> Result:
         """The result for an HxWx3 uint8 RGB image taken at `stamp_s`."""
@@ -99,12 +106,23 @@ class Stream:
             return self._blank(frame, State.UNSUPPORTED, self._query.refusal)
         if not self.query:
             return self._blank(frame, State.NO_QUERY, "the query is empty")
+        if self._is_unlocked:
+            self._forget()
         last, self._frame = self._frame, frame.plain
+        if last is not frame.plain:
+            self._is_repeat = bool(last and frame.index and last.stamp_s == frame.stamp_s != 0)
         if not last or last.sequence_id is not frame.sequence_id:
             self._state, self._failure = self._models.reasoner.start(self.query, self._ids), ""
         if not last or last.shot_id is not frame.shot_id:
             self._end_epoch()
-        return self._advance_locked(frame, self._lock) if self._lock else self._advance(frame)
+        watched = frame.camera.scene_for(frame, self._models, self._pacing.workers)
+        result = self._advance(frame.plain, watched)
+        if self._is_repeat and result.state not in (State.UNSUPPORTED, State.ERROR):
+            return self._blank(frame, State.STALE, _REPEATED)
+        if frame.is_blocked and not _stands_when_blocked(result):
+            lost = f"{result.reason}; " if self._lock and result.reason else ""
+            return self._blank(frame, State.ABSENT, lost + _BLOCKED)
+        return result
 
     def new_camera(self) -> Camera:
         """A camera that suits this pacing, to feed `process`."""
@@ -116,33 +134,37 @@ class Stream:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _advance(self, frame: CameraFrame) -> Result:
-        watched = frame.camera.scene_for(frame, self._models)
-        if watched and watched.failure:
+    def _advance(self, frame: Frame, watched: Watched | None) -> Result:
+        lock = self._lock
+        if lock and lock.is_lost:
+            return self._without(frame, lock)
+        if watched and watched.failure and not lock:
             return self._fail(frame, watched.failure)
         epoch = self._epoch = self._epoch or Epoch(
             self._models, self._pacing, self._state, self._ids, self.counts
         )
         try:
-            instances = epoch.step(frame.plain, watched, self._lock.id if self._lock else None)
+            instances = epoch.step(frame, watched, lock.id if lock else None)
         except Exception as error:
             return self._fail(frame, describe_failure(error))
+        if lock and not (instances := lock.admit(frame, instances, watched and watched.scene)):
+            is_late = epoch.tracked and self._staleness(frame, epoch, epoch.tracked)
+            if lock.is_lost or not is_late:
+                return self._without(frame, lock)
         if not (tracked := epoch.tracked):
             return self._blank(
                 frame, State.ERROR if self._failure else State.SEARCHING, self._failure
             )
-        self._failure, result = "", self._result(frame, tracked, instances)
+        self._failure, result = "", self._result(frame, epoch, tracked, instances)
         if not self._pacing.workers:
             return result
         if not (self._basis and self._basis[0] is tracked):
-            self._basis = tracked, self._result(tracked.frame, tracked, tracked.instances)
+            self._basis = tracked, self._result(tracked.frame, epoch, tracked, tracked.instances)
         return replace(result, basis=self._basis[1])
 
-    def _advance_locked(self, frame: CameraFrame, lock: Lock) -> Result:
-        result = self._blank(frame, State.ABSENT) if lock.is_lost else self._advance(frame)
-        lock.is_lost |= result.state is State.ERROR
-        if lock.admit(frame, result.instances) or result.state in (State.ERROR, State.STALE):
-            return result
+    def _without(self, frame: Frame, lock: Lock) -> Result:
+        if lock.is_lost:
+            self._end_epoch()
         how = "lost" if lock.is_lost else "out of sight"
         return self._blank(frame, State.ABSENT, f"the locked instance {lock.id} is {how}")
 
@@ -150,10 +172,12 @@ class Stream:
         """Every result says so, until the models next answer."""
         self._end_epoch()
         self._failure = failure
+        if self._lock:
+            self._lock.is_lost = True
         return self._blank(frame, State.ERROR, failure)
 
     def _forget(self) -> None:
-        self._state = self._frame = None
+        self._state, self._frame, self._is_unlocked = None, None, False
         self._end_epoch()
 
     def _end_epoch(self) -> None:
@@ -173,18 +197,20 @@ class Stream:
             locked=self._lock.id if self._lock else None,
         )
 
-    def _result(self, frame: Frame, tracked: Tracked, instances: tuple[Instance, ...]) -> Result:
+    def _result(
+        self, frame: Frame, epoch: Epoch, tracked: Tracked, instances: tuple[Instance, ...]
+    ) -> Result:
         answer = tracked.answer
         self._reading = answer.reading
         if answer.undecided:
             return self._blank(frame, State.SEARCHING)
-        reasoned_age = frame.time_s - tracked.reasoned_s
+        reasoned_age = frame.time_s - tracked.reasoned.time_s
         tracked_age = frame.time_s - tracked.frame.time_s
         if self._lock:
             instances = tuple(one for one in instances if one.id == self._lock.id)
         if reason := answer.unsupported:
             state = State.UNSUPPORTED
-        elif reason := self._staleness(0 if self._lock else reasoned_age, tracked_age):
+        elif reason := self._staleness(frame, epoch, tracked):
             state = State.STALE
         elif instances:
             state = State.PRESENT
@@ -211,15 +237,26 @@ class Stream:
             near_miss=_near_miss(answer) if state is State.ABSENT else 0.0,
         )
 
-    def _staleness(self, reasoned_age: float, tracked_age: float) -> str:
-        profile = self._models.profile
-        for stage, age, limit in (
-            ("reasoner", reasoned_age, profile.max_reasoned_age_s),
-            ("tracker", tracked_age, profile.max_tracked_age_s),
+    def _staleness(self, frame: Frame, epoch: Epoch, tracked: Tracked) -> str:
+        """A model's last frame does not age while the camera shows the same."""
+        for stage, seen, setting in (
+            ("reasoner", frame if self._lock else tracked.reasoned, "max_reasoned_age_s"),
+            ("tracker", tracked.frame, "max_tracked_age_s"),
         ):
-            if age > limit:
-                return f"the {stage}'s last frame is {age:.1f} s old, past the limit of {limit:g} s"
+            limit = getattr(self._models.profile, setting)
+            if frame.time_s - epoch.unchanged_until_s(seen) > limit:
+                return (
+                    f"the {stage}'s last frame is {frame.time_s - seen.time_s:.1f} s old, past the "
+                    f"limit of {limit:g} s; use a faster model or fewer queries, or raise {setting}"
+                )
         return ""
+
+
+def _stands_when_blocked(result: Result) -> bool:
+    """A view with no edges can show no outline, but it may be a close-up of the target."""
+    if result.present:
+        return sum(one.area for one in result.instances) >= _FILLS_THE_VIEW * result.mask.size
+    return result.state in (State.UNSUPPORTED, State.ERROR)
 
 
 def _near_miss(answer: Answer) -> float:

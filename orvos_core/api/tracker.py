@@ -33,9 +33,9 @@ class _Target(NamedTuple):
 class Tracker:
     """One thread changes it, and any may ask where its targets were."""
 
-    def __init__(self, sam: "Sam2", ids: Iterator[int]) -> None:
-        """`ids` are for referents that have none."""
-        self._sam, self._ids = sam, ids
+    def __init__(self, sam: "Sam2", ids: Iterator[int], exact: bool = True) -> None:
+        """`ids` are for referents that have none. If `exact`, no other stream can change a mask."""
+        self._sam, self._ids, self._exact = sam, ids, exact
         self._targets: dict[int, _Target] = {}
         self._dropped: dict[int, _Target] = {}
         """By the last answer. A lock that was asked for just before it may still name one."""
@@ -97,6 +97,10 @@ class Tracker:
             overlap = old.nearest(answered.time_s)[1].iou(referent.box) if old else 0
             if not old or not overlap or (overlap < _SAME_OBJECT_IOU and referent.is_clear):
                 track = self._start(referent, answered, frame, between())
+                # SAM 2 outlines something in any box, even one where its object only used to be.
+                is_guess = old and old.last_seen and old.mask is None and not referent.is_clear
+                if old and is_guess and not old.is_borne_out_by(track, frame):
+                    track = old
             elif _still_serves(old, overlap, referent, answered):
                 track = old
             else:
@@ -129,7 +133,7 @@ class Tracker:
         return self._followed(track, frame)
 
     def _followed(self, track: MaskTrack, frame: Frame) -> MaskTrack:
-        self._passed += [track, track.followed(self._sam, frame)]
+        self._passed += [track, track.followed(self._sam, frame, self._exact)]
         return self._passed[-1]
 
 

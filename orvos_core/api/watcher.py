@@ -18,6 +18,7 @@ _STEP_S = 0.25
 """Frames this far apart are kept for the scene to follow its objects through."""
 _MAX_STEPS = 16
 _IDLE_EMBEDDINGS = 3
+_MAX_UNSEEN_S = 1.0
 
 
 class Watched(NamedTuple):
@@ -31,7 +32,7 @@ class Watched(NamedTuple):
 class Watcher:
     def __init__(self, models: LoadedModels, pacing: Lockstep, ids: Iterator[int]) -> None:
         assert models.detect
-        self.latest: Watched | None = None
+        self._latest: Watched | None = None
         self.is_asked = False
         """Whether a query has used the scene since the last update began."""
         self._tracker = SceneTracker(models.detect, models.profile.select, ids)
@@ -42,25 +43,35 @@ class Watcher:
         self._embedded: WeakSet[Crop] = WeakSet()
         self._is_over = False
 
+    @property
+    def latest(self) -> Watched | None:
+        """The latest scene of the newest frame's shot."""
+        latest, newest = self._latest, self._newest
+        return latest if latest and newest and latest.frame.shot_id is newest.shot_id else None
+
+    def keeps_up_with(self, frame: Frame) -> bool:
+        """False for another sequence, an earlier frame, or one long after its last."""
+        if not (last := self._newest):
+            return True
+        is_near = frame.index - last.index <= 1 or frame.time_s - last.time_s <= _MAX_UNSEEN_S
+        return last.sequence_id is frame.sequence_id and last.index <= frame.index and is_near
+
     def see(self, frame: Frame) -> Watched | None:
-        """The latest scene of this frame's shot. Give it every frame, in order."""
+        """Give it every frame, in order."""
+        self._collect()
         last, self._newest = self._newest, frame
         if last and has_ticked(last.time_s, frame.time_s, _STEP_S):
             self._steps.append(frame.bare())
-        self._collect()
-        latest = self.latest
+        latest = self._latest
         while self._steps and latest and self._steps[0].time_s <= latest.frame.time_s:
             self._steps.popleft()
         if not self._job and (
-            latest is None
-            or latest.failure
-            or latest.frame.shot_id is not frame.shot_id
-            or self._pacing.is_due(latest.frame, frame)
+            not self.latest or self.latest.failure or self._pacing.is_due(self.latest.frame, frame)
         ):
             job, self.is_asked = partial(self._update, latest, self.is_asked), False
             self._job = self._pacing.submit(Stage.SCENE, job)
             self._collect()
-        return self.latest if self.latest and self.latest.frame.shot_id is frame.shot_id else None
+        return self.latest
 
     def close(self) -> None:
         self._is_over = True
@@ -71,11 +82,11 @@ class Watcher:
     def _collect(self) -> None:
         if self._job and self._job.done():
             job, self._job = self._job, None
-            try:
-                self.latest = job.result()
-            except Exception as error:
+            if error := job.exception():
                 assert self._newest
-                self.latest = Watched(self._newest, None, describe_failure(error))
+                self._latest = Watched(self._newest, None, describe_failure(error))
+            else:
+                self._latest = job.result()
 
     def _update(self, last: Watched | None, is_asked: bool) -> Watched:
         assert self._newest

@@ -40,8 +40,8 @@ class Profile(Settings):
     escalate: Literal["auto", True, False] = "auto"
     watch: bool = True
     reason_period_s: float = Field(default=0.25, ge=0)
-    max_reasoned_age_s: float = Field(default=45.0, gt=0)
-    max_tracked_age_s: float = Field(default=8.0, gt=0)
+    max_reasoned_age_s: float = Field(default=10.0, gt=0)
+    max_tracked_age_s: float = Field(default=2.0, gt=0)
     select: SelectConfig = SelectConfig()
     ground: GroundConfig = GroundConfig()
     tracker: TrackerConfig = TrackerConfig()
@@ -114,6 +114,9 @@ def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
     for key, value in settings.items():
         is_section = isinstance(merged.get(key), dict) and isinstance(value, dict | None)
         merged[key] = merged[key] | (value or {}) if is_section else value
+    period_s = merged["reason_period_s"]
+    if "max_reasoned_age_s" not in settings and isinstance(period_s, int | float):
+        merged["max_reasoned_age_s"] = max(merged["max_reasoned_age_s"], period_s)
     return validate(name, Profile, merged)
 
 

@@ -55,5 +55,5 @@ def is_featureless(small: Image) -> bool:
 def _new(known: Any, other: Any) -> Any:
     above = cv2.subtract(other, cv2.dilate(known, _REACH))
     below = cv2.subtract(cv2.erode(known, _REACH), other)
-    new = ~cv2.inRange(cv2.max(above, below), (0,) * 3, (_NEW_LEVELS,) * 3)
+    new = cv2.bitwise_not(cv2.inRange(cv2.max(above, below), (0,) * 3, (_NEW_LEVELS,) * 3))
     return cv2.morphologyEx(new, cv2.MORPH_OPEN, _SPECK)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from orvos_core.api.result import Instance
 from orvos_core.geometry import Box, Floats, Image, Mask, bounds
+from orvos_core.perception.tracking.presence import Presence
 from orvos_core.video.flow import QUICK, Flow, dense_flow, pulled_back
 from orvos_core.video.frames import Frame, noise_level
 
@@ -81,6 +82,7 @@ class Carried:
         """Of the frame that it has been brought to."""
         self._source, self._keyframe = instance, frame.keyframe
         self._instance: Instance | None = instance
+        self._presence = Presence(instance, frame)
         side = _PATCH_SIDE_PX * min(math.sqrt(2 / among), 1)
         self._patch = _Patch.around(instance.box, side)
         rgb = self._patch.cut(frame.rgb)
@@ -103,8 +105,12 @@ class Carried:
         """On the object, in cells."""
 
     def advance(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
-        """Where it is on a later frame, after these flows; None once it has left the image."""
-        self.index = frame.index
+        """Where it is on a later frame, after these flows. None if that does not show it."""
+        instance, self.index = self._move(frame, flows), frame.index
+        return instance if instance and self._presence.admits(instance, frame) else None
+
+    def _move(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
+        """None once it has left the image."""
         if self._instance is None or frame.keyframe is self._keyframe:
             return self._instance
         self._keyframe = frame.keyframe

@@ -1,14 +1,16 @@
 """One mask as SAM 2 follows it. Streams that began it alike share each step."""
 
+import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Floats, Image, Mask, bounds
+from orvos_core.geometry import Box, Floats, Image, Mask, bounds, mask_iou
+from orvos_core.perception.tracking.appearance import Appearance
 from orvos_core.video.frames import Frame, noise_level
 from orvos_core.video.patches import halved, mask_colours
 
@@ -23,22 +25,64 @@ _BURST_MIN_SHARE = 0.3
 _SAME_COLOURS = 0.5
 _STILL_SHARE = 0.002
 _STILL_MARGIN = 0.1
+_SAME_SHAPE_IOU = 0.9
+_OTHER_EDGES = 0.45
+_WITHIN_SHARE, _ELSEWHERE_SHARE = 0.03, 0.7
+_UNCHANGED_SHARE = 0.9
+_unshared = itertools.count()
+
+
+class _LastSeen(NamedTuple):
+    """An object on the last frame where SAM 2 found it."""
+
+    mask: Mask
+    share: float
+    colours: Floats
+    appearance: Appearance
+    half: Image
+    """The frame at half size."""
+
+    @classmethod
+    def on(cls, frame: Frame, mask: Mask, box: Box) -> "_LastSeen":
+        share, colours = np.count_nonzero(mask) / mask.size, mask_colours(frame.rgb, mask, box)
+        appearance = Appearance(frame, mask, box)
+        return cls(mask, float(share), colours, appearance, halved(frame.picture, 1))
+
+    def is_continued_by(self, now: "_LastSeen", frame: Frame, box: Box) -> bool:
+        # A mask that floods the frame or changes colour in one step has jumped to the background.
+        if now.share > max(_BURST_MIN_SHARE, _BURST_GROWTH * self.share):
+            return False
+        if now.colours @ self.colours < _SAME_COLOURS:
+            return False
+        window = box.scaled(0.5, 0.5).intersect(bounds(now.half)).slices
+        own, old = now.mask[::2, ::2][window], self.mask[::2, ::2][window]
+        same, beside = _unchanged(self.half[window], now.half[window]), own & ~old
+        # Or it has moved to something that already stood beside the object.
+        if beside.sum() > _ELSEWHERE_SHARE * own.sum() and same[beside].mean() > _UNCHANGED_SHARE:
+            return False
+        evidence = self.appearance.evidence(frame, now.mask, box)
+        if evidence.confirms or evidence.edges >= _OTHER_EDGES:
+            return True
+        # Or it outlines the place where the object was. A thing that changes shape leaves that.
+        is_within = beside.sum() < _WITHIN_SHARE * own.sum()
+        is_a_part = is_within and same[own].mean() > _UNCHANGED_SHARE
+        is_stuck = mask_iou(now.mask, self.mask) > _SAME_SHAPE_IOU
+        return not is_stuck and bool(is_a_part or not (is_within or evidence.has_faded))
 
 
 @dataclass(frozen=True, eq=False)
 class MaskTrack:
     """Each step gives a new one, so a step never depends on who else has taken it."""
 
-    origin: Hashable
-    """Equal for tracks that began on one frame from one prompt."""
+    key: Hashable
+    """Equal for tracks that may stand in for each other."""
     began_s: float
     memory: "Memory | Frame"
     """The frame that its mask was given on, until it first has to be followed."""
     mask: Mask | None
     """None while it is lost."""
-    share: float
-    colours: Floats
-    """Its share of the frame and its colours, when it was last seen."""
+    last_seen: _LastSeen | None
+    """None if its prompt gave no mask."""
     index: int
     trail: tuple[tuple[float, Box], ...]
     window: Box
@@ -47,21 +91,20 @@ class MaskTrack:
 
     @classmethod
     def start(cls, sam: "Sam2", frame: Frame, box: Box, mask: Mask | None) -> "MaskTrack":
-        origin = (frame.index, box) if mask is None else object()
+        key = (frame.index, box) if mask is None else next(_unshared)
 
         def begin() -> "MaskTrack":
             memory: Memory | Frame = frame
             if (own := mask) is None:
                 prediction, memory = sam.start(frame, box)
                 own = prediction.mask
-            place, share = Box.around(own), float(np.count_nonzero(own) / own.size)
-            seen = own if share else None, share, mask_colours(frame.rgb, own, place)
-            trail = ((frame.time_s, place),)
-            return cls(
-                origin, frame.time_s, memory, *seen, frame.index, trail, *_view(frame, place)
-            )
+            place = Box.around(own)
+            seen = _LastSeen.on(frame, own, place) if place.area else None
+            trail, view = ((frame.time_s, place),), _view(frame, place)
+            shown = own if seen else None
+            return cls(key, frame.time_s, memory, shown, seen, frame.index, trail, *view)
 
-        return _once(sam, frame, origin, begin)
+        return _once(sam, frame, key, begin)
 
     @property
     def box(self) -> Box:
@@ -71,26 +114,36 @@ class MaskTrack:
         """The time of its step nearest to this one, and its box then."""
         return min(self.trail, key=lambda step: abs(step[0] - time_s))
 
-    def followed(self, sam: "Sam2", frame: Frame) -> "MaskTrack":
+    def followed(self, sam: "Sam2", frame: Frame, exact: bool = True) -> "MaskTrack":
+        """Unless `exact`, it may take the step of a track that began alike by other frames."""
         if frame.index == self.index:
             return self
-        return _once(sam, frame, self.origin, lambda: self._step(sam, frame))
+        key = hash((self.key, frame.index)) if exact else self.key
+        return _once(sam, frame, key, lambda: replace(self._step(sam, frame), key=key))
+
+    def is_borne_out_by(self, other: "MaskTrack", frame: Frame) -> bool:
+        """Whether the other's mask, which is of this frame, looks as this one's object last did."""
+        if not self.last_seen or other.mask is None:
+            return False
+        return self.last_seen.appearance.evidence(frame, other.mask, other.box).confirms
 
     def _step(self, sam: "Sam2", frame: Frame) -> "MaskTrack":
-        if self._is_still(frame):
+        if not self.last_seen:
             return self._marked(frame, self.box)
+        if self._is_still(frame, self.last_seen.share):
+            half = self.last_seen.half if self.mask is None else halved(frame.picture, 1)
+            still = replace(self, last_seen=self.last_seen._replace(half=half))
+            return still._marked(frame, self.box)
         memory = self.memory
         if isinstance(memory, Frame):
             assert self.mask is not None
             _, memory = sam.start(memory, self.box, self.mask)
         prediction = sam.follow(frame, memory)
         mask, place = prediction.mask, Box.around(prediction.mask)
-        share, colours = np.count_nonzero(mask) / mask.size, mask_colours(frame.rgb, mask, place)
-        # A mask that floods the frame or changes colour in one step has jumped to the background.
-        is_plausible = 0 < share <= max(_BURST_MIN_SHARE, _BURST_GROWTH * self.share)
-        if is_plausible and colours @ self.colours >= _SAME_COLOURS:
+        seen = _LastSeen.on(frame, mask, place) if place.area else None
+        if seen and self.last_seen.is_continued_by(seen, frame, place):
             memory = sam.remember(frame, prediction, memory)
-            after = replace(self, memory=memory, mask=mask, share=float(share), colours=colours)
+            after = replace(self, memory=memory, mask=mask, last_seen=seen)
         else:
             after, place = replace(self, memory=memory, mask=None), NOWHERE
         window, pixels = _view(frame, place)
@@ -100,11 +153,14 @@ class MaskTrack:
         trail = (*self.trail[1 - _TRAIL_STEPS :], (frame.time_s, place))
         return replace(self, index=frame.index, trail=trail)
 
-    def _is_still(self, frame: Frame) -> bool:
-        now = halved(frame.picture, 1)[self.window.slices]
-        noise = (noise_level(self.pixels),) * 3
-        same = cv2.countNonZero(cv2.inRange(cv2.absdiff(now, self.pixels), (0, 0, 0), noise))
-        return now[..., 0].size - same <= _STILL_SHARE * self.share * frame.rgb[..., 0].size / 4
+    def _is_still(self, frame: Frame, share: float) -> bool:
+        same = _unchanged(self.pixels, halved(frame.picture, 1)[self.window.slices])
+        changed = same.size - np.count_nonzero(same)
+        return bool(changed <= _STILL_SHARE * share * frame.rgb[..., 0].size / 4)
+
+
+def _unchanged(before: Image, now: Image) -> Mask:
+    return cv2.inRange(cv2.absdiff(now, before), (0, 0, 0), (noise_level(before),) * 3) > 0
 
 
 def _view(frame: Frame, place: Box) -> tuple[Box, Image]:
@@ -115,9 +171,9 @@ def _view(frame: Frame, place: Box) -> tuple[Box, Image]:
     return window, half[window.slices]
 
 
-def _once(sam: "Sam2", frame: Frame, origin: Hashable, step: Callable[[], MaskTrack]) -> MaskTrack:
+def _once(sam: "Sam2", frame: Frame, key: Hashable, step: Callable[[], MaskTrack]) -> MaskTrack:
     """The frame holds it only as long as a stream does."""
     tracks: WeakValueDictionary[Hashable, MaskTrack]
     tracks = frame.picture.shared((MaskTrack, sam), WeakValueDictionary)
-    track = tracks[origin] = tracks.get(origin) or step()
+    track = tracks[key] = tracks.get(key) or step()
     return track

@@ -50,7 +50,8 @@ class _Forgetful:
         models, ids, scene = self.models, itertools.count(1), None
         if models.detect:
             tracker = SceneTracker(models.detect, models.profile.select, ids)
-            for shown in filter(None, [state.last, frame]):
+            last = state.last if state.last and state.last.shot_id is frame.shot_id else None
+            for shown in filter(None, [last, frame]):
                 scene = tracker.update(shown, interrupt=interrupt)
             state.last = frame
         fresh = models.reasoner.start(state.query, ids)
@@ -68,15 +69,17 @@ class _AnswerOnce(Stream):
         if self._decided and self._decided[0].sequence_id is frame.sequence_id:
             _, first, tracker = self._decided
             try:
-                tracker.step(frame)
+                tracker.step(frame.plain)
             except Exception as error:
                 return self._blank(frame, State.ERROR, describe_failure(error))
             instances = tracker.instances(frame)
-            state = State.ABSENT if first.present and not instances else first.state
+            is_lost = first.present and not instances
             return replace(
                 first,
                 stamp_s=frame.stamp_s,
-                state=state,
+                header=frame.header,
+                state=State.ABSENT if is_lost else first.state,
+                reason="the tracker has lost the target" if is_lost else first.reason,
                 source=Source.TRACKED,
                 instances=instances,
             )

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from orvos_core.api.errors import OrvosError
 from orvos_core.api.segmenter import Segmenter
@@ -79,7 +80,7 @@ def _predict_clip(
 
 
 def _resume(out: Path, settings: dict[str, object]) -> dict[str, str]:
-    """The fingerprint of each clip that is finished."""
+    """The fingerprint of each clip that is finished. A run keeps the settings it began with."""
     if not (out / _LEDGER).is_file():
         if (out / MASKS_FOLDER).exists():
             raise OrvosError(
@@ -88,11 +89,19 @@ def _resume(out: Path, settings: dict[str, object]) -> dict[str, str]:
         return {}
     try:
         ledger = json.loads((out / _LEDGER).read_bytes())
-        if ledger["version"] == _LEDGER_VERSION and ledger["settings"] == settings:
+        if ledger["version"] == _LEDGER_VERSION and _match(ledger["settings"], settings):
+            settings.update(ledger["settings"])
             return dict(ledger["finished"])
     except (ValueError, KeyError, TypeError) as error:
         raise OrvosError(f"{out / _LEDGER} is damaged; choose another --out") from error
     raise OrvosError(f"{out} holds a run with other model settings; choose another --out")
+
+
+def _match(saved: dict[str, Any], settings: dict[str, Any]) -> bool:
+    """The age limits change no mask in lockstep."""
+    unused = {} if "slowdown" in settings else {"max_reasoned_age_s": 0, "max_tracked_age_s": 0}
+    old, new = (one | {"profile": one["profile"] | unused} for one in (saved, settings))
+    return old == new
 
 
 def _save(out: Path, settings: dict[str, object], finished: dict[str, str]) -> None:
