@@ -41,7 +41,7 @@ def warped(mask, frames):
 def carried(mask, frames):
     one = Carried(Instance(1, 1, mask), frames[0])
     for frame in frames[1:]:
-        instance = one.advance(frame, [frame.shift] if frame.shift else [])
+        instance = one.advance(frame, [frame.flow] if frame.flow else [])
         yield instance.mask if instance else np.zeros_like(mask)
 
 

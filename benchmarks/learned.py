@@ -15,7 +15,8 @@ import typer
 from benchmarks.ground import view
 from benchmarks.stock import StockSam
 from orvos_core import Camera
-from orvos_core.api.stream import LoadedModels, LockstepStream
+from orvos_core.api.models import LoadedModels
+from orvos_core.api.stream import Stream
 from orvos_core.config.profiles import PROFILES, Profile
 from orvos_core.geometry import Box
 from orvos_core.paper.checkpoint import Bases, Card
@@ -41,7 +42,12 @@ def rate(step):
 
 def tracker_rate(sam):
     _, memory = sam.start(Camera().observe(view(0)[:480, :640], 0), Box(70, 20, 320, 300))
-    return rate(lambda frame: sam.remember(frame, sam.follow(frame, memory), memory))
+
+    def step(frame):
+        nonlocal memory
+        memory = sam.remember(frame, sam.follow(frame, memory), memory)
+
+    return rate(step)
 
 
 def learned_rate(network):
@@ -55,7 +61,7 @@ def learned_rate(network):
     models = LoadedModels(
         Profile(checkpoint="-", reason_period_s=0), LearnedReasoner(network, card), None
     )
-    stream = LockstepStream(models, "the cup")
+    stream = Stream(models, "the cup")
 
     def step(frame):
         result = stream.process(frame)

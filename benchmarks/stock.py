@@ -39,3 +39,4 @@ class StockSam:
 
     def remember(self, frame, prediction, session):
         """The session has already done so."""
+        return session

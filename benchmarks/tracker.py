@@ -38,7 +38,7 @@ DAVIS = Path(os.environ.get("ORVOS_DATA", Path(__file__).parents[2] / "shared/da
 
 def follow(sam, images, truths):
     """Mean J&F, and the seconds of each step after the first."""
-    camera, tracker, scores, seconds = Camera(), Tracker(sam, itertools.count()), [], []
+    camera, tracker, scores, seconds = Camera(), Tracker(sam, itertools.count(1)), [], []
     for index, (rgb, truth) in enumerate(zip(images, truths, strict=True)):
         frame, began = camera.observe(rgb, index), time.perf_counter()
         if index:

@@ -3,7 +3,7 @@ import pytest
 from orvos_core.api.result import State
 from orvos_core.reasoners import Answer
 from orvos_core.tools.evaluation.baselines import Baseline
-from test.fakes import colour_segmenter, scene
+from test.fakes import colour_segmenter, scene, scene_segmenter
 
 RED, NOTHING = scene(red=(9, 9, 40, 40)), scene()
 
@@ -46,6 +46,26 @@ def test_no_history_answers_each_time_from_a_fresh_state():
     found = states(Baseline.NO_HISTORY, segmenter, [NOTHING, RED, RED])
     assert found == [State.ABSENT, State.PRESENT, State.PRESENT]
     assert [state.stamps for state in segmenter.models.reasoner.states] == [[0], [1], [2]]
+
+
+def test_once_stops_the_scene_when_it_has_its_answer():
+    segmenter, views = scene_segmenter(), [scene(red=(x, 9, x + 31, 40)) for x in (9, 12, 15)]
+    assert states(Baseline.ONCE, segmenter, views) == [State.PRESENT] * 3
+    assert segmenter.models.detect.stamps == segmenter.models.reasoner.stamps == [0]
+
+
+def test_no_history_gives_each_answer_a_scene_of_two_frames_from_one_shot(monkeypatch):
+    segmenter, trails = scene_segmenter(), []
+    decide = segmenter.models.reasoner.decide
+
+    def spy(frame, state, interrupt, context):
+        trails.append([{step.stamp_s for step in one.trail} for one in context.scene.objects])
+        return decide(frame, state, interrupt, context)
+
+    monkeypatch.setattr(segmenter.models.reasoner, "decide", spy)
+    views = [RED, RED, RED, scene(seed=1, red=(90, 60, 120, 90))]
+    assert states(Baseline.NO_HISTORY, segmenter, views) == [State.PRESENT] * 4
+    assert trails == [[{0}], [{0, 1}], [{1, 2}], [{3}]]
 
 
 @pytest.mark.parametrize("baseline", Baseline)

@@ -6,6 +6,7 @@ import pytest
 from skimage import data
 
 from orvos_core import BadFrameError, Camera
+from orvos_core.video.frames import FrameSource
 from test.fakes import scene
 
 
@@ -20,13 +21,13 @@ def test_a_pan_or_an_exposure_change_is_not_a_cut():
     assert len({frame.shot_id for frame in frames}) == 1
 
 
-def test_another_scene_is_a_cut_in_the_same_take():
+def test_another_scene_is_a_cut_in_the_same_sequence():
     first, second, white = observe(
         data.coffee()[:300, :400], data.chelsea()[:, :400], np.full((300, 400, 3), 255, np.uint8)
     )
     assert len({first.shot_id, second.shot_id, white.shot_id}) == 3
     assert first.sequence_id is second.sequence_id is white.sequence_id
-    assert second.context == ()
+    assert second.flow is None
 
 
 def noisy(rgb, seed):
@@ -72,8 +73,8 @@ def test_time_advances_when_stamps_do_not():
     assert [camera.observe(scene(), 0).time_s for _ in range(3)] == pytest.approx(
         [0, 1 / 30, 2 / 30]
     )
-    camera = Camera(iter([100, 102]).__next__)
-    assert [camera.observe(scene(), 0).time_s for _ in range(2)] == [0, 2]
+    source = FrameSource(iter([100, 102]).__next__)
+    assert [source.observe(scene(), 0).time_s for _ in range(2)] == [0, 2]
 
 
 def test_a_frame_keeps_its_pixels_when_the_buffer_is_reused():
@@ -96,7 +97,7 @@ def test_any_shape_is_a_frame(shape):
         (np.zeros((4, 4), np.uint8), 0, "HxWx3"),
         (np.zeros((4, 4, 3), np.float32), 0, "float32"),
         (np.zeros((0, 4, 3), np.uint8), 0, "HxWx3"),
-        (np.broadcast_to(np.uint8(0), (9000, 9000, 3)), 0, "limit"),
+        (np.broadcast_to(np.uint8(0), (16000, 16000, 3)), 0, "limit"),
         (np.zeros((4, 4, 3), np.uint8), float("nan"), "stamp"),
     ],
 )

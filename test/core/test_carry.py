@@ -15,8 +15,8 @@ def carry(views, mask, hop=1):
     frames = [camera.observe(view, t) for t, view in enumerate(views)]
     carried = Carried(Instance(7, 0.5, mask), frames[0])
     for t in range(hop, len(frames), hop):
-        shifts = [f.shift for f in frames[t - hop + 1 : t + 1] if f.shift]
-        instance = carried.advance(frames[t], shifts)
+        flows = [f.flow for f in frames[t - hop + 1 : t + 1] if f.flow]
+        instance = carried.advance(frames[t], flows)
         yield instance and instance.mask
 
 

@@ -34,7 +34,7 @@ def test_a_file_changes_only_what_it_names(tmp_path, encoding):
         ("threads: 0", "threads"),
         ("base: tpu", "base must be"),
         ("device: gpu", "unknown device"),
-        ("reason_period_s: 99", "must not exceed"),
+        ("reason_period_s: 99\nmax_reasoned_age_s: 45", "must not exceed"),
         ("base: cpu\nbase: gpu", "duplicate key"),
         ("select: [", "line 1"),
         ("- cpu", "name: value"),
@@ -56,6 +56,13 @@ def test_a_checkpoint_is_a_folder_or_a_hub_id_and_a_mistyped_path_is_neither(tmp
     for model in ("runs/b", "config/mine.yaml", "./lab/arm"):
         with pytest.raises(OrvosError, match="is not auto"):
             resolve_profile(model, "auto", has_cuda=False)
+
+
+@pytest.mark.parametrize("base", ["cpu", "fast"])
+def test_the_cpu_limits_are_short_unless_the_period_is_longer(tmp_path, base):
+    assert (PROFILES[base].max_tracked_age_s, PROFILES[base].max_reasoned_age_s) == (2, 10)
+    (tmp_path / "slow.yaml").write_text(f"base: {base}\nreason_period_s: 30")
+    assert resolve_profile(tmp_path / "slow.yaml", "auto", False).max_reasoned_age_s == 30
 
 
 def test_a_missing_device_is_an_error():

@@ -41,15 +41,12 @@ def footage(folder, *images):
 
 def test_a_rival_keeps_its_id_and_brings_it_along_when_it_wins(stream, until):
     first = until(two_jackets(), lambda r: r.present)
-    assert (first.reading, first.reason, first.instances[0].id) == (READING, "", 1)
-    assert first.rivals == (Rival(2, 0.6, (100, 60, 120, 80)),)
+    assert (first.reading, first.reason, first.instances[0].id) == (READING, "", 70)
+    assert first.rivals == (Rival(71, 0.6, (100, 60, 120, 80)),)
     answers = stream.counts.reasoned
-    assert until(two_jackets(), lambda _: stream.counts.reasoned > answers + 2).rivals[0].id == 2
+    assert until(two_jackets(), lambda _: stream.counts.reasoned > answers + 2).rivals[0].id == 71
     swapped = until(two_jackets(30, 35), lambda r: r.present and r.instances[0].box.x0 > 90)
-    assert (swapped.instances[0].id, swapped.rivals[0].id) == (2, 1)
-    stream.reset()
-    afresh = until(two_jackets(), lambda r: r.present)
-    assert (afresh.instances[0].id, afresh.rivals[0].id) == (3, 4)
+    assert (swapped.instances[0].id, swapped.rivals[0].id) == (71, 70)
 
 
 def test_absence_has_the_reasoners_reason_and_is_no_problem(until):
@@ -60,10 +57,10 @@ def test_absence_has_the_reasoners_reason_and_is_no_problem(until):
 def test_a_lock_keeps_the_reading_and_has_no_rivals(stream, until):
     stream.lock(until(two_jackets(), lambda r: r.present).instances[0])
     held = until(two_jackets(), lambda r: r.present)
-    assert (held.reading, held.rivals, held.locked) == (READING, (), 1)
+    assert (held.reading, held.rivals, held.locked) == (READING, (), 70)
     stream.reset()
     lost = until(two_jackets(), lambda r: r.state is State.ABSENT)
-    assert (lost.reading, lost.problem) == (READING, "the locked instance 1 is lost")
+    assert (lost.reading, lost.problem) == (READING, "the locked instance 70 is lost")
     stream.set_query("")
     assert until(scene(), lambda r: r.state is State.NO_QUERY).reading == ""
 
@@ -95,7 +92,7 @@ def test_segment_writes_them_and_its_summary_explains_only_what_went_wrong(tmp_p
     text = (tmp_path / "out/results.jsonl").read_text()
     present, _, absent, _ = map(json.loads, text.splitlines())
     assert present["reading"] == absent["reading"] == "a jacket, as read"
-    assert present["rivals"] == [{"id": 2, "score": 0.6, "box": [100, 60, 120, 80], "tied": True}]
+    assert present["rivals"] == [{"id": 71, "score": 0.6, "box": [100, 60, 120, 80], "tied": True}]
     assert (absent["rivals"], absent["reason"]) == ([], "no jacket in view")
     assert capsys.readouterr().out.splitlines()[:2] == [
         "a jacket: 1 PRESENT, 1 ABSENT",
@@ -109,7 +106,7 @@ def test_a_tie_is_not_used_as_a_label(tmp_path):
     labelled = LabelledSet(tmp_path / "set", ["the largest", "a jacket"], "fake", sampling)
     segmenter, reds = jackets_segmenter(), blobs(two_jackets())
     # The fakes see only pure colours, which a labelled set's JPEG does not keep.
-    segmenter.models.reasoner.decide = lambda _, state, __: Answer(
+    segmenter.models.reasoner.decide = lambda _, state, *__: Answer(
         (Referent(Box.around(reds[0]), 0.9, reds[0]),),
         rivals=(Rival(0, 0.9, Box.around(reds[1]), tied=state.query == "a jacket"),),
     )

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -13,6 +15,7 @@ from orvos_core.geometry import Box
 from orvos_core.perception.tracking.encoder import Sam2Base
 from orvos_core.perception.tracking.memory import choose_cells
 from orvos_core.perception.tracking.sam2 import Sam2
+from orvos_core.runtime import openvino
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import compile_graph
 from orvos_core.runtime.openvino import OpenVinoGraph
@@ -59,6 +62,25 @@ def test_a_graph_is_exported_once_for_images_of_any_size(tmp_path, kept, monkeyp
     monkeypatch.setattr(OpenVinoGraph, "_export", None)
     assert agrees(Blur(tmp_path), tmp_path, torch.rand(1, 3, 11, 5), sized=False)
     assert len(list(kept.iterdir())) == 1
+
+
+def test_two_threads_are_in_one_graph_at_once_and_each_gets_its_own_output(tmp_path, monkeypatch):
+    module, images = Blur(tmp_path), [IMAGE, 1 - IMAGE]
+    graph = compile_graph(module, str(tmp_path), RUNTIME)
+    graph(IMAGE)
+    infer, both, requests = openvino._infer, threading.Barrier(2, timeout=20), []
+
+    def together(request, inputs):
+        requests.append(request)
+        both.wait()
+        return infer(request, inputs)
+
+    monkeypatch.setattr(openvino, "_infer", together)
+    with ThreadPoolExecutor(2) as pool:
+        outputs = list(pool.map(graph, images * 3))
+    for (output,), image in zip(outputs, images * 3, strict=True):
+        assert torch.allclose(output, module(image)[0], atol=1e-5)
+    assert len(set(map(id, requests))) == 2
 
 
 def test_new_weights_in_the_same_folder_and_a_cut_file_are_exported_again(tmp_path, kept):
@@ -119,5 +141,5 @@ def test_torch_compile_takes_each_part_of_the_tracker_whole_and_once(bases, monk
     _, memory = sam.start(camera.observe(scene(), 0), Box(20, 20, 60, 60))
     for t in range(1, 5):
         frame = camera.observe(scene((200, 100), t), t)
-        sam.remember(frame, sam.follow(frame, memory), memory)
+        memory = sam.remember(frame, sam.follow(frame, memory), memory)
     assert len(graphs) == 5  # Encoder, memoriser, follower, and decoders for a box and a point.

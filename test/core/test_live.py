@@ -7,40 +7,49 @@ import pytest
 
 from orvos_core import Source, State
 from orvos_core.geometry import mask_iou
-from orvos_core.video.flow import Shift
-from test.fakes import colour_segmenter, mask_of, scene, wait_for
+from orvos_core.video.flow import Flow
+from test.fakes import colour_segmenter, mask_of, scene, scene_segmenter, wait_for
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
+RESTLESS = [scene(red=(x, 20, x + 20, 40)) for x in (20, 21, 22, 23, 24)]
 
 
 class Rig:
     """A live stream whose stamps advance by 1/30 s a frame, whatever the wall clock does."""
 
-    def __init__(self, **profile):
-        segmenter = colour_segmenter(**profile)
+    def __init__(self, make, **profile):
+        segmenter = make(**profile)
         self.reasoner, self.sam = segmenter.models.reasoner, segmenter.models.sam
         self.stream = segmenter.stream("red", "live")
+        self.has_scene = bool(segmenter.models.detect)
         self.stamps = itertools.count(100, 1 / 30)
         self.results = []
+        self.views = itertools.repeat(BOTH)
 
-    def step(self, rgb=BOTH):
+    def step(self, rgb=None):
+        rgb = next(self.views) if rgb is None else rgb
         self.results.append(self.stream.step(rgb, next(self.stamps)))
         return self.results[-1]
 
-    def until(self, state, rgb=BOTH):
+    def until(self, state, rgb=None):
         wait_for(lambda: self.step(rgb).state is state)
         return self.results[-1]
 
-    def hold(self, model, rgb=BOTH):
+    def hold(self, model, rgb=None):
         """Step until `model` is stuck in a call."""
         model.open.clear()
         calls = len(model.stamps)
         wait_for(lambda: self.step(rgb) and len(model.stamps) > calls)
 
 
+@pytest.fixture(params=[colour_segmenter, scene_segmenter])
+def make(request):
+    return request.param
+
+
 @pytest.fixture
-def rig(request):
-    rig = Rig(**getattr(request, "param", {}))
+def rig(request, make):
+    rig = Rig(make, **getattr(request, "param", {}))
     yield rig
     rig.reasoner.open.set()
     rig.sam.open.set()
@@ -55,7 +64,9 @@ def test_no_frame_waits_for_the_models_and_they_skip_to_the_newest(rig):
     result = rig.until(State.PRESENT)
     assert result.source is Source.CARRIED
     assert 0 < result.tracked_age < result.reasoned_age
-    assert rig.reasoner.stamps[1] > held[-1].stamp_s
+    wait_for(lambda: rig.step() and len(rig.reasoner.stamps) > 2)
+    # A scene may have been made while it was held.
+    assert sum(s <= held[-1].stamp_s for s in rig.reasoner.stamps) <= 1 + rig.has_scene
 
 
 def test_a_late_answer_is_brought_to_the_newest_frame(rig):
@@ -114,10 +125,12 @@ def test_each_mask_has_its_own_frames_size_with_an_answer_pending(rig):
 @pytest.mark.parametrize("rig", [{"max_reasoned_age_s": 2, "max_tracked_age_s": 1}], indirect=True)
 @pytest.mark.parametrize(("model", "name"), [("reasoner", "reasoner"), ("sam", "tracker")])
 def test_old_evidence_is_stale_and_shows_no_mask(rig, model, name):
+    rig.views = itertools.cycle(RESTLESS)
     rig.until(State.PRESENT)
     rig.hold(getattr(rig, model))
     stale = rig.until(State.STALE)
     assert name in stale.reason
+    assert "raise max_" in stale.reason
     assert not stale.present
     assert not stale.mask.any()
     getattr(rig, model).open.set()
@@ -126,7 +139,7 @@ def test_old_evidence_is_stale_and_shows_no_mask(rig, model, name):
 
 @pytest.mark.parametrize("rig", [{"max_tracked_age_s": 0.2}], indirect=True)
 def test_zero_stamps_work_and_still_age(rig):
-    rig.stamps = itertools.repeat(0.0)
+    rig.stamps, rig.views = itertools.repeat(0.0), itertools.cycle(RESTLESS)
     rig.until(State.PRESENT)
     rig.hold(rig.sam)
     assert rig.until(State.STALE).tracked_age > 0.2
@@ -134,6 +147,7 @@ def test_zero_stamps_work_and_still_age(rig):
 
 @pytest.mark.parametrize("model", ["reasoner", "sam"])
 def test_a_failing_model_gives_error_and_then_recovers(rig, model):
+    rig.views = itertools.cycle(RESTLESS)
     rig.until(State.PRESENT)
     getattr(rig, model).error = RuntimeError("out of memory")
     assert "out of memory" in rig.until(State.ERROR).reason
@@ -168,8 +182,8 @@ def test_a_stream_that_rewinds_while_it_waits_keeps_its_place_in_line():
 
 
 def test_flow_is_computed_only_when_there_is_a_mask_to_carry(monkeypatch):
-    measure, measured = Shift._measure, []
-    monkeypatch.setattr(Shift, "_measure", lambda shift: measured.append(1) or measure(shift))
+    measure, measured = Flow._measure, []
+    monkeypatch.setattr(Flow, "_measure", lambda flow: measured.append(1) or measure(flow))
     views = itertools.cycle(scene(red=(x, 20, x + 20, 40)) for x in (20, 22, 24, 22))
     stamps = itertools.count(0, 1 / 300)
     with colour_segmenter().stream("green", "live") as stream:

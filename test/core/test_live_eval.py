@@ -56,11 +56,12 @@ def test_frame_0_waits_for_the_answer_and_the_rest_keep_to_the_clock(clip, tmp_p
 
 
 def test_what_was_published_is_scored_even_if_it_is_stale(clip, tmp_path):
-    segmenter = colour_segmenter(max_reasoned_age_s=0.25)
+    segmenter = colour_segmenter(max_reasoned_age_s=0.001, reason_period_s=0)
     segmenter.models.reasoner.delay_s = 0.3
     names = list(predict(segmenter, open_dataset(clip), tmp_path / "out", slowdown=1))
     assert len(names) == FRAMES
-    assert not any(read_labels(mask_path(tmp_path / "out", "pan", "0", n)).any() for n in names)
+    shown = [read_labels(mask_path(tmp_path / "out", "pan", "0", n)).any() for n in names]
+    assert shown == [True] + [False] * (FRAMES - 1)  # The first is held still until it is answered.
 
 
 def test_a_failing_tracker_is_recorded_and_the_clip_plays_on(clip, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from orvos_core import State
 from orvos_core.geometry import Box
-from test.fakes import COLOURS, jackets_segmenter, scene, wait_for
+from test.fakes import COLOURS, jackets_segmenter, scene, scene_segmenter, wait_for
 
 SIDE = 20
 
@@ -22,8 +22,8 @@ def jackets(*corners, **others):
 class Player:
     """Live, each view is shown until the tracker has seen it."""
 
-    def __init__(self, query, pacing="live"):
-        self.segmenter = jackets_segmenter()
+    def __init__(self, query, pacing="live", make=jackets_segmenter, **profile):
+        self.segmenter = make(**profile)
         self.stream, self._is_live = self.segmenter.stream(query, pacing), pacing == "live"
         self._stamps = itertools.count(0, 0.01 if self._is_live else 0.3)
 
@@ -50,7 +50,7 @@ def places(result):
 @pytest.fixture(params=["lockstep", "live"])
 def play(request):
     players = []
-    yield lambda query: players.append(Player(query, request.param)) or players[-1]
+    yield lambda query, *make: players.append(Player(query, request.param, *make)) or players[-1]
     players[0].stream.close()
 
 
@@ -63,10 +63,12 @@ def test_a_second_red_jacket_cannot_steal_the_robot(play):
         assert ([i.id for i in result.instances], places(result)) == ([first.id], [200])
 
     player.until(jackets((40, 50)), [])
-    for view in (jackets((40, 50)), jackets((200, 50), (40, 50))):
-        result = player.show(view)
-        assert result.state is State.ABSENT
-        assert result.reason == f"the locked instance {first.id} is lost"
+    result = player.show(jackets((40, 50)))
+    assert result.reason == f"the locked instance {first.id} is out of sight"
+    wait_for(lambda: "is lost" in (r := player.step(jackets((40, 50)))).reason or r.present)
+    result = player.show(jackets((200, 50), (40, 50)))
+    assert result.state is State.ABSENT
+    assert result.reason == f"the locked instance {first.id} is lost"
     player.stream.unlock()
     player.until(jackets((200, 50), (40, 50)), [40])
 
@@ -95,11 +97,49 @@ def test_a_lock_outlasts_a_blink_and_the_reasoners_age_limit_but_not_a_long_gap_
         assert "is lost" in stream.step(view, 105).reason
 
 
+def test_a_lock_straight_after_an_unlock_holds(play):
+    player, view = play("the leftmost"), jackets((100, 50))
+    (instance,) = player.until(view, [100]).instances
+    player.stream.lock(instance)
+    player.stream.unlock()
+    player.stream.lock(instance)
+    result = player.show(jackets((100, 50), (10, 50)))
+    assert (result.locked, places(result)) == (instance.id, [100])
+
+
+def test_a_look_alike_that_touches_the_object_is_not_taken_into_its_mask(play):
+    player = play("the leftmost red", scene_segmenter)
+    (instance,) = player.until(jackets((100, 50), (140, 50)), [100]).instances
+    player.stream.lock(instance)
+    for x in range(140, 121, -6):
+        assert places(player.show(jackets((100, 50), (x, 50)))) == [100]
+    assert "out of sight" in player.show(jackets((100, 50), (120, 50))).reason
+    result = player.until(jackets((100, 50), (126, 50)), [100])
+    assert result.instances[0].area == pytest.approx(SIDE**2, rel=0.1)
+
+
+def test_a_mask_that_slides_onto_a_moving_look_alike_is_not_shown():
+    segmenter = scene_segmenter(reason_period_s=0)
+    stream = segmenter.stream("the leftmost red")
+    stream.lock(stream.step(jackets((100, 50), (124, 50)), 0).instances[0])
+    segmenter.models.sam.drift_px = 12
+    results = [stream.step(jackets((100, 50 + t), (124, 50 + t)), t / 10) for t in (2, 4)]
+    assert "out of sight" in results[-1].reason
+
+
+def test_a_lock_outlasts_a_failure_of_the_scene(play):
+    player = play("the leftmost red", scene_segmenter)
+    player.stream.lock(player.until(jackets((100, 50)), [100]).instances[0])
+    player.segmenter.models.detect.error = RuntimeError("out of memory")
+    wait_for(lambda: player.step(jackets((102, 50))) and player.stream.camera.listing.note)
+    assert places(player.show(jackets((104, 50)))) == [104]
+
+
 @pytest.mark.parametrize("is_first_answer", [True, False])
 def test_look_alikes_that_cross_while_an_answer_is_ten_seconds_late_keep_their_identity(
     is_first_answer,
 ):
-    player = Player("the leftmost")
+    player = Player("the leftmost", max_reasoned_age_s=45)
     reasoner, start = player.segmenter.models.reasoner, jackets((40, 30), (240, 60))
     ids = None if is_first_answer else [player.until(start, [40]).instances[0].id]
     reasoner.open.clear()

@@ -79,7 +79,7 @@ def test_a_failing_model_gives_error_and_then_recovers():
     stream = segmenter.stream("red")
     stream.step(RED, 0)
     segmenter.models.sam.error = MemoryError("full")
-    failed = stream.step(RED, 0.01)
+    failed = stream.step(scene(red=(22, 20, 42, 40)), 0.01)
     assert (failed.state, failed.reason, failed.mask.any()) == (
         State.ERROR,
         "MemoryError: full",

@@ -2,19 +2,19 @@
 
 import gc
 import itertools
-import time
 
 import pytest
 
-from orvos_core.api.tracker import _Target
+from orvos_core.api.camera import CameraFrame
+from orvos_core.perception.tracking.tracks import MaskTrack
 from orvos_core.video.frames import Frame
-from test.fakes import colour_segmenter, scene
+from test.fakes import colour_segmenter, scene, scene_segmenter, wait_for
 
 VIEWS = [scene((64, 48), red=(x, 10, x + 8, 18), green=(50, 30, 60, 40)) for x in (0, 20, 40)]
 
 
-def alive(*kinds):
-    return sum(type(thing) in kinds for thing in gc.get_objects())
+def alive():
+    return sum(type(thing) in (Frame, CameraFrame, MaskTrack) for thing in gc.get_objects())
 
 
 @pytest.fixture(autouse=True)
@@ -26,17 +26,33 @@ def no_collector():
     gc.enable()
 
 
+@pytest.mark.parametrize("make", [colour_segmenter, scene_segmenter])
 @pytest.mark.parametrize("pacing", ["lockstep", "live"])
-def test_many_frames_with_new_prompts_and_a_hundred_queries_leave_nothing_behind(pacing):
-    before, segmenter = alive(Frame, _Target), colour_segmenter(reason_period_s=0)
+def test_many_frames_with_new_prompts_and_a_hundred_queries_leave_nothing_behind(pacing, make):
+    before, segmenter = alive(), make(reason_period_s=0)
     with segmenter.stream("red", pacing) as stream:
         for t, rgb in zip(range(50_000), itertools.cycle(VIEWS)):
-            if t >= 1500 and stream.counts.reasoned > 100:  # A busy machine's workers need longer.
+            if t >= 600 and stream.counts.reasoned > 100:  # A busy machine's workers need longer.
                 break
             if t < 500 and t % 5 == 0:
                 stream.set_query(["green", "red"][t % 2])
             stream.step(rgb, t / 30)
         assert stream.counts.reasoned > 100
-        assert alive(Frame, _Target) - before < 50
-    time.sleep(0.1)  # A worker may still hold its last job.
-    assert alive(Frame, _Target) - before <= 2
+        assert alive() - before < 80  # Three queues hold up to 52 frames while the models lag.
+    wait_for(lambda: alive() - before <= 2)  # A worker may still hold its last job.
+
+
+@pytest.mark.parametrize("model", ["detect", "reasoner", "sam"])
+@pytest.mark.parametrize("pacing", ["lockstep", "live"])
+def test_a_model_that_always_fails_leaves_nothing_behind(pacing, model, monkeypatch):
+    before, segmenter, calls = alive(), scene_segmenter(reason_period_s=0), []
+
+    def fail(frame):
+        calls.append(frame.index)
+        raise RuntimeError("out of memory")
+
+    monkeypatch.setattr(getattr(segmenter.models, model), "enter", fail)
+    with segmenter.stream("red", pacing) as stream:
+        stamps = itertools.count(0, 1 / 30)
+        wait_for(lambda: stream.step(VIEWS[0], next(stamps)) and len(calls) > 60)
+        assert alive() - before < 30

@@ -1,11 +1,12 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import pytest
 import torch
 
-from orvos_core.runtime.workers import Ticket, Workers
+from orvos_core.runtime.workers import Stage, Ticket, Workers
 
 
 def standing():
@@ -15,37 +16,47 @@ def standing():
 @pytest.mark.parametrize(("limit", "threads"), [(1, (1, 1)), (2, (1, 1)), (5, (2, 3))])
 def test_the_workers_split_a_limit_and_leave_other_threads_alone(limit, threads):
     before, workers = standing(), Workers(limit)
-    tracker, reasoner = (
-        worker.submit(standing, Ticket()).result() for worker in (workers.tracker, workers.reasoner)
+    scene, reasoner, tracker = (
+        workers[stage].submit(standing, Ticket()).result() for stage in Stage
     )
     assert (tracker[0], reasoner[0]) == threads
+    assert scene == reasoner
     assert tracker[1] == reasoner[1] == min(before[1] + 10, 19)
     with ThreadPoolExecutor() as pool:
         assert pool.submit(standing).result() == standing() == before
 
 
-def test_with_one_thread_the_tracker_runs_only_when_the_reasoner_gives_way():
-    workers, began, go, events = Workers(1), threading.Event(), threading.Event(), []
+@pytest.mark.parametrize(
+    ("limit", "first", "second"),
+    [
+        *((1, *pair) for pair in permutations(Stage, 2) if pair[0] is not Stage.TRACKER),
+        (4, Stage.SCENE, Stage.REASONER),
+        (4, Stage.REASONER, Stage.SCENE),
+    ],
+)
+def test_a_stage_that_shares_cores_runs_only_when_the_other_gives_way(limit, first, second):
+    workers, began, go, events = Workers(limit), threading.Event(), threading.Event(), []
 
     def reason():
         began.set()
         assert go.wait(20)
         events.append("a pass")
         while "a step" not in events:
-            workers.give_way()
+            workers.give_way(first)
         events.append("the answer")
 
-    answer = workers.reasoner.submit(reason, Ticket())
+    answer = workers[first].submit(reason, Ticket())
     assert began.wait(20)
-    step = workers.tracker.submit(lambda: events.append("a step"), Ticket())
+    step = workers[second].submit(lambda: events.append("a step"), Ticket())
     assert not threading.Event().wait(0.1)
     go.set()
     step.result(20), answer.result(20)
     assert events == ["a pass", "a step", "the answer"]
 
 
-def test_otherwise_the_tracker_never_waits_for_the_reasoner():
+@pytest.mark.parametrize("other", [Stage.SCENE, Stage.REASONER])
+def test_with_two_threads_the_tracker_never_waits_for_the_others(other):
     workers, stepped = Workers(2), threading.Event()
-    answer = workers.reasoner.submit(lambda: stepped.wait(20), Ticket())
-    workers.tracker.submit(stepped.set, Ticket())
+    answer = workers[other].submit(lambda: stepped.wait(20), Ticket())
+    workers[Stage.TRACKER].submit(stepped.set, Ticket())
     assert answer.result()

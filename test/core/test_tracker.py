@@ -1,11 +1,14 @@
 import itertools
+from types import SimpleNamespace
 
-from orvos_core import Camera, Rival
-from orvos_core.api.ids import ObjectIds
+import numpy as np
+import pytest
+
+from orvos_core import Camera
 from orvos_core.api.tracker import Tracker
 from orvos_core.geometry import Box
 from orvos_core.reasoners import Referent
-from test.fakes import ColourSam, scene
+from test.fakes import BlobSam, ColourSam, mask_of, scene
 
 HERE, BESIDE = (0, 0, 20, 20), (2, 0, 22, 20)
 
@@ -38,44 +41,76 @@ def test_a_late_answer_is_matched_where_the_target_was():
     assert sam.memory.stamps == [0, 1, 2, 3]
 
 
-def adopt(tracker, frame, *referents, rivals=()):
-    """Each is a key and a box. Gives the ids of the instances, and of the rivals."""
-    named = [Referent(Box(*box), 1, key=key) for key, box in referents]
-    seconds = [Rival(key, 0.5, Box(*box)) for key, box in rivals]
-    shown = tracker.adopt(named, frame, frame, rivals=seconds)
-    return [one.id for one in tracker.instances(frame)], [one.id for one in shown]
+def adopt(tracker, frame, *referents):
+    """Each is an id and a box. Gives the ids of the instances."""
+    tracker.adopt([Referent(Box(*box), 1, id=id_) for id_, box in referents], frame, frame)
+    return [one.id for one in tracker.instances(frame)]
 
 
-def test_a_rival_that_overlaps_the_target_takes_over_under_its_own_id():
+def test_a_referent_keeps_its_own_id_and_one_without_takes_that_of_its_place():
     tracker, _, (frame,), _ = track([HERE])
-    assert adopt(tracker, frame, (0, HERE), rivals=[(1, BESIDE)]) == ([1], [2])
-    assert adopt(tracker, frame, (1, BESIDE), rivals=[(0, HERE)]) == ([2], [1])
-    assert adopt(tracker, frame, (5, HERE), rivals=[(1, BESIDE)]) == ([3], [2])
+    assert adopt(tracker, frame, (None, BESIDE)) == [1]
+    assert adopt(tracker, frame, (7, BESIDE)) == [7]
+    assert adopt(tracker, frame, (None, HERE), (None, (90, 60, 120, 90))) == [7, 2]
 
 
-def test_a_new_key_for_the_same_target_keeps_its_id_and_the_old_key_loses_it():
+def test_a_lock_may_name_a_target_that_the_last_answer_dropped():
     tracker, _, (frame,), _ = track([HERE])
-    assert adopt(tracker, frame, (7, HERE)) == ([1], [])
-    assert adopt(tracker, frame, (8, HERE)) == ([1], [])
-    assert adopt(tracker, frame, (8, HERE), rivals=[(7, BESIDE)]) == ([1], [2])
-
-
-def test_a_key_that_has_moved_away_from_its_target_leaves_no_twin_for_a_lock():
-    tracker, _, (frame,), _ = track([HERE])
-    adopt(tracker, frame, (7, HERE))
-    assert adopt(tracker, frame, (7, (8, 8, 12, 12))) == ([1], [])
+    adopt(tracker, frame, (8, BESIDE))
     tracker.keep_only(1)
-    assert len(tracker.instances(frame)) == 1
+    assert [one.id for one in tracker.instances(frame)] == [1]
 
 
-def test_only_keys_that_are_long_unused_are_forgotten():
-    ids = ObjectIds(itertools.count(1))
-    for key in range(1, 2000):
-        assert (ids.assign(0), ids.assign(key)) == (1, key + 1)
-    assert (ids.get(1), ids.get(1999)) == (None, 2000)
+def grey_box(is_there, level=128):
+    rgb = scene((320, 240)) // 4 + 100
+    rgb[100:150, 100:150] = level if is_there else rgb[100:150, 100:150]
+    return rgb
 
 
-def test_a_rivals_box_is_whole_pixels_inside_the_frame():
-    tracker, _, (frame,), _ = track([HERE])
-    (rival,) = tracker.adopt([], frame, frame, rivals=[Rival(0, 0.5, Box(-3.2, 4.6, 170.0, 9.1))])
-    assert rival.box == (0, 5, 160, 9)
+def outlined(*views):
+    """A tracker that was given the grey box's mask, and whose SAM 2 repeats it."""
+    camera, sam, box = Camera(), BlobSam(), Box(100, 100, 150, 150)
+    sam.is_stuck = True
+    frames = [camera.observe(view, t) for t, view in enumerate(views)]
+    tracker = Tracker(sam, itertools.count(1))
+    tracker.adopt([Referent(box, 1, id=1)], frames[0], frames[0])
+    return tracker, frames, box
+
+
+@pytest.mark.parametrize("level", [95, 160])
+def test_a_mask_that_stays_where_a_grey_object_was_is_a_loss_until_it_is_back(level):
+    views = [grey_box(is_there, level) for is_there in (True, False, True)]
+    tracker, frames, _ = outlined(*views, views[0] // 2)
+    shown = [(tracker.step(frame), len(tracker.instances(frame))) for frame in frames[1:]]
+    assert shown == [(True, 0), (False, 1), (False, 1)]
+
+
+def test_a_smaller_mask_is_kept_on_a_part_of_the_object_and_not_on_its_bare_place():
+    hidden = grey_box(True, 160)
+    hidden[90:160, 115:160] = 20
+    for view, is_lost in ((hidden, False), (grey_box(False), True)):
+        tracker, frames, _ = outlined(grey_box(True, 160), view)
+        part = np.zeros(frames[0].shape, bool)
+        part[102:148, 102:112] = True
+        tracker._sam.follow = lambda *_, mask=part: SimpleNamespace(mask=mask)
+        assert tracker.step(frames[1]) is is_lost
+
+
+@pytest.mark.parametrize(("answered", "is_clear"), [(0, True), (1, False)])
+def test_an_earlier_answer_or_a_guess_does_not_bring_a_vanished_object_back(answered, is_clear):
+    tracker, frames, box = outlined(grey_box(True, 160), grey_box(False))
+    tracker.step(frames[1])
+    referent = Referent(box.padded(5, 5), 1, id=1, is_clear=is_clear)
+    tracker.adopt([referent], frames[answered], frames[1])
+    assert tracker.instances(frames[1]) == ()
+
+
+def test_a_mask_does_not_move_to_a_look_alike_that_stood_beside_its_object():
+    camera, tracker = Camera(), Tracker(BlobSam(), itertools.count(1))
+    twin, both = scene(red=(42, 20, 62, 40)), scene(red=(20, 20, 40, 40))
+    both[mask_of(twin, "red")] = 255, 0, 0
+    first, second, third = (camera.observe(rgb, t) for t, rgb in enumerate([both, twin, both]))
+    adopt(tracker, first, (1, (20, 20, 40, 40)))
+    assert tracker.step(second)
+    tracker.step(third)
+    assert np.array_equal(tracker.instances(third)[0].box, (20, 20, 40, 40))

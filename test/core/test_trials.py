@@ -128,8 +128,8 @@ def test_a_folder_is_played_once_with_its_depth_and_the_last_frame_is_scored(rea
 def test_only_an_undecided_query_gets_a_second_look(reasoner, decided_s, outcome):
     decide = reasoner.decide
 
-    def slow_on_green(frame, state, interrupt):
-        answer = decide(frame, state, interrupt)
+    def slow_on_green(frame, state, *rest):
+        answer = decide(frame, state, *rest)
         is_early = state.query == "green" and frame.stamp_s < decided_s
         return Answer(undecided=True) if is_early else answer
 

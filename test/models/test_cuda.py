@@ -1,5 +1,6 @@
 """The tracker, training and the `learned` reasoner on a GPU, against the CPU."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -19,8 +20,11 @@ from orvos_core.perception.tracking.encoder import Sam2Base
 from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.query import gate
 from orvos_core.query.program import Describe, Program
+from orvos_core.reasoners import Context
+from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.reasoners.select.search import Search
 from orvos_core.runtime.device import Runtime
+from orvos_core.scene.tracker import SceneTracker
 from test import teaching, tiny
 from test.photos import CUP, cups_on_gravel
 
@@ -39,7 +43,7 @@ def track(sam):
     for t in range(1, 4):
         frame = camera.observe(cups_on_gravel(60 + 12 * t), t)
         prediction = sam.follow(frame, memory)
-        sam.remember(frame, prediction, memory)
+        memory = sam.remember(frame, prediction, memory)
         logits.append(prediction.logits)
     return torch.cat(logits).cpu()
 
@@ -110,9 +114,13 @@ def features_of_the_cup(device):
     config = SelectConfig(threshold=-10)
     models, frame = PerceptionModels.load(config, runtime, sam), Camera().observe(CUP, 0)
     wanted = Describe(looks=("red",), purpose="to drink from")
-    search = Search(Program(target=wanted), models, config)
-    assert search.select(frame, lambda: None).chosen
-    scene, inspector = search.look(frame, lambda: None)
+    ids = itertools.count(1)
+    context = Context(
+        SceneTracker(SelectReasoner(config, models).detect, config, ids).update(frame)
+    )
+    search = Search(Program(target=wanted), models, config, ids)
+    assert search.select(frame, context, lambda: None).chosen
+    scene, inspector = search.look(frame, context, lambda: None)
     cup = max(scene.objects, key=lambda one: one.box.iou(Box(40, 10, 200, 180)))
     names = {n for stages in gate.FEATURES.values() for some in stages.values() for n in some}
     return {

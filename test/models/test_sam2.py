@@ -29,7 +29,7 @@ def follow(sam, images):
         frame = camera.observe(image, t)
         predictions.append(sam.follow(frame, memory))
         if predictions[-1].mask.any():
-            sam.remember(frame, predictions[-1], memory)
+            memory = sam.remember(frame, predictions[-1], memory)
     return predictions, memory
 
 
