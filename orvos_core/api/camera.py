@@ -96,7 +96,7 @@ class Camera:
         )
         if watched and not (self._listed and self._listed[0] is watched):
             frame, scene, failure = watched
-            objects = listed(scene, frame.depth()) if scene else ()
+            objects = listed(scene, frame) if scene else ()
             note = "; ".join(sorted(scene.notes)) if scene else failure
             self._listed = watched, Listing(objects, frame.stamp_s, frame.header, note)
         return self._listed[1] if watched and self._listed else None
@@ -126,6 +126,11 @@ class Camera:
         if watcher := self._watchers.get(key):
             watcher.is_asked = True
         return frame.scenes.get(key)
+
+    def look_again(self) -> None:
+        """Update the scene on the next frame, even if its period has not passed."""
+        for watcher in self._watchers.values():
+            watcher.is_urgent = True
 
     def reset(self) -> None:
         """Forget the scene and its past. Ids are not used again."""

@@ -130,6 +130,8 @@ class Epoch:
         if self._models.detect:
             if not self._watched or (asked and self._watched.frame.index <= asked.index):
                 return
+            if self._watched.is_glance and last and not last.answer.undecided:
+                return
             self._asked = self._watched.frame
         else:
             is_urgent = last and (last.has_lost_one or last.answer.undecided)

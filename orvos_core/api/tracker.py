@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _SAME_OBJECT_IOU = 0.3
 _SAME_OUTLINE_IOU = 0.75
+_SURE_OUTLINE_IOU = 0.85
+_PART_SHARE = 0.85
 _PROMPT_PERIOD_S = 2.0
 """Streams that came to an object at different times then begin alike, and share its track."""
 _NEAR_IN_TIME_S = 0.5
@@ -28,6 +30,8 @@ _OWN_BODY_SHARE = 0.5
 class _Target(NamedTuple):
     score: float
     track: MaskTrack
+    agreed: bool
+    """Whether the last answer's box fitted its mask."""
 
 
 class Tracker:
@@ -45,7 +49,7 @@ class Tracker:
     def instances(self, frame: Frame) -> tuple[Instance, ...]:
         """The targets in view on `frame`, which was the last step. The best is first."""
         seen = []
-        for id_, (score, track) in self._targets.items():
+        for id_, (score, track, _) in self._targets.items():
             if (mask := track.mask) is not None and frame.self_mask is not None:
                 own = mask & ~frame.self_mask
                 mask = own if own.sum() > _OWN_BODY_SHARE * mask.sum() else None
@@ -71,8 +75,8 @@ class Tracker:
         """Follow every target to `frame`. True if that lost one."""
         before, self._passed = self._targets, []
         self._targets = {
-            id_: _Target(score, self._followed(track, frame))
-            for id_, (score, track) in before.items()
+            id_: target._replace(track=self._followed(target.track, frame))
+            for id_, target in before.items()
         }
         return any(
             target.track.mask is None and before[id_].track.mask is not None
@@ -101,14 +105,16 @@ class Tracker:
                 is_guess = old and old.last_seen and old.mask is None and not referent.is_clear
                 if old and is_guess and not old.is_borne_out_by(track, frame):
                     track = old
-            elif _still_serves(old, overlap, referent, answered):
+            elif _still_serves(known[id_], referent, answered):
                 track = old
             else:
                 track = self._start(referent, answered, frame)
                 # It was followed all the way, and the new outline has only jumped here.
                 has_jumped = frame.index > answered.index and not track.box.intersect(old.box).area
                 track = old if has_jumped and old.mask is not None else track
-            targets[id_] = _Target(referent.score, track)
+            targets[id_] = _Target(
+                referent.score, track, track is not old or overlap >= _SAME_OUTLINE_IOU
+            )
         self._targets, self._dropped = targets, {i: t for i, t in known.items() if i not in targets}
 
     def _identify(self, referents: Sequence[Referent], answered: Frame) -> list[int]:
@@ -137,8 +143,15 @@ class Tracker:
         return self._passed[-1]
 
 
-def _still_serves(track: MaskTrack, overlap: float, referent: Referent, answered: Frame) -> bool:
+def _still_serves(target: _Target, referent: Referent, answered: Frame) -> bool:
     if referent.mask is not None or not referent.is_clear:
         return referent.mask is None
+    track = target.track
+    place = track.nearest(answered.time_s)[1]
+    if (overlap := place.iou(referent.box)) < _SAME_OUTLINE_IOU:
+        # A detector often gives part of an object for once, so a smaller box must come twice.
+        return (
+            bool(referent.id) and target.agreed and referent.box.share_inside(place) > _PART_SHARE
+        )
     is_due = referent.id and has_ticked(track.began_s, answered.time_s, _PROMPT_PERIOD_S)
-    return overlap >= _SAME_OUTLINE_IOU and not is_due
+    return not (is_due and overlap >= _SURE_OUTLINE_IOU)

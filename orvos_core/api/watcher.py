@@ -14,9 +14,10 @@ from orvos_core.scene.objects import Crop, Scene
 from orvos_core.scene.tracker import SceneTracker
 from orvos_core.video.frames import Frame
 
-_STEP_S = 0.25
+_STEP_S = 1 / 12
 """Frames this far apart are kept for the scene to follow its objects through."""
 _MAX_STEPS = 16
+_MIN_BASELINE_S = 0.08
 _IDLE_EMBEDDINGS = 3
 _MAX_UNSEEN_S = 1.0
 
@@ -27,6 +28,8 @@ class Watched(NamedTuple):
     frame: Frame
     scene: Scene | None
     failure: str = ""
+    is_glance: bool = False
+    """No detector has run. It is only for queries that wait for a first measure of motion."""
 
 
 class Watcher:
@@ -35,10 +38,11 @@ class Watcher:
         self._latest: Watched | None = None
         self.is_asked = False
         """Whether a query has used the scene since the last update began."""
+        self.is_urgent = False
         self._tracker = SceneTracker(models.detect, models.profile.select, ids)
         self._pacing = pacing
         self._newest: Frame | None = None
-        self._steps: deque[Frame] = deque(maxlen=_MAX_STEPS)
+        self._steps: deque[Frame] = deque()
         self._job: Future[Watched] | None = None
         self._embedded: WeakSet[Crop] = WeakSet()
         self._is_over = False
@@ -61,15 +65,22 @@ class Watcher:
         self._collect()
         last, self._newest = self._newest, frame
         if last and has_ticked(last.time_s, frame.time_s, _STEP_S):
+            if len(self._steps) == _MAX_STEPS:
+                self._steps = deque(list(self._steps)[1::2])
             self._steps.append(frame.bare())
         latest = self._latest
         while self._steps and latest and self._steps[0].time_s <= latest.frame.time_s:
             self._steps.popleft()
-        if not self._job and (
+        is_due = (
             not self.latest or self.latest.failure or self._pacing.is_due(self.latest.frame, frame)
-        ):
-            job, self.is_asked = partial(self._update, latest, self.is_asked), False
+        )
+        if not self._job and (is_due or self.is_urgent):
+            job = partial(self._update, latest, self.is_asked)
+            self.is_asked = self.is_urgent = False
             self._job = self._pacing.submit(Stage.SCENE, job)
+            self._collect()
+        elif not self._job and _lacks_motion(latest, frame):
+            self._job = self._pacing.submit(Stage.SCENE, partial(self._glance, frame))
             self._collect()
         return self.latest
 
@@ -93,13 +104,11 @@ class Watcher:
         if last and last.scene:
             is_still = last.frame.keyframe is self._newest.keyframe
             self._embed_ahead(last.scene, int(is_still) if is_asked else _IDLE_EMBEDDINGS)
-        frame, since_s = self._newest, last.frame.time_s if last else 0
-        between = [
-            step
-            for step in self._steps.copy()
-            if last and since_s + _STEP_S / 2 < step.time_s < frame.time_s - _STEP_S / 2
-        ]
+        frame, between = self._newest, self._steps.copy()
         return Watched(frame, self._tracker.update(frame, between, self._between_steps))
+
+    def _glance(self, frame: Frame) -> Watched:
+        return Watched(frame, self._tracker.glance(frame), is_glance=True)
 
     def _embed_ahead(self, scene: Scene, most: int) -> None:
         """With time to spare, do what a new query would wait for. No result depends on it."""
@@ -113,3 +122,8 @@ class Watcher:
         self._pacing.between_steps(Stage.SCENE)
         if self._is_over:
             raise CancelledError
+
+
+def _lacks_motion(last: Watched | None, frame: Frame) -> bool:
+    is_first = last and last.scene and not last.scene.motion
+    return bool(last and is_first and frame.time_s - last.frame.time_s >= _MIN_BASELINE_S)

@@ -69,11 +69,10 @@ class Detections:
         interrupt: Callable[[], object],
     ) -> "Detections":
         boxes, chances = detector.detect(picture.rgb)
-        as_nouns = np.array(detector.labels)[:, None] == np.array(NOUNS)
         interrupt()
         found = open_vocab.boxes_of(picture)
         logits = found.logits(open_vocab.nouns)
-        return cls(bounds(picture.rgb), boxes, chances @ as_nouns, found, logits)
+        return cls(bounds(picture.rgb), boxes, chances, found, logits)
 
     def with_tile(self, window: Box, tile: "Detections") -> "Detections":
         """With the small objects that a closer look at one window has found."""

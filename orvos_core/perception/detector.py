@@ -48,16 +48,19 @@ class Detector:
             self._outputs = Outputs(folder, runtime)
         self._graph = compile_graph(Detr(self._network.model), folder, runtime, sized=False)
         names = {i: n for i, n in self._network.config.id2label.items() if n != "N/A"}
-        self._columns, self.labels = list(names), list(names.values())
-        self.knows = np.isin(NOUNS, list(set(self.labels) - _UNTRAINED))
+        self._columns, labels = list(names), list(names.values())
+        self._nouns = [NOUNS.index(label) if label in NOUNS else -1 for label in labels]
+        self.knows = np.isin(NOUNS, list(set(labels) - _UNTRAINED))
         """Which of the everyday nouns it would detect."""
         self._side_px = config.detector_side_px
         self._runtime = runtime
 
     def detect(self, rgb: Image) -> tuple[Floats, Floats]:
-        """Every box, and its probability of being each of `labels`."""
+        """Every box, and its probability of being each everyday noun."""
         boxes, chances = self._outputs.get((self._side_px, rgb), lambda: self._run(rgb))
-        return pixel_boxes(boxes, rgb), chances.cpu().numpy()
+        as_nouns = np.zeros((len(chances), len(NOUNS) + 1), np.float32)
+        as_nouns[:, self._nouns] = chances.cpu().numpy()
+        return pixel_boxes(boxes, rgb), as_nouns[:, :-1]
 
     @torch.inference_mode()
     def _run(self, rgb: Image) -> tuple[Tensor, Tensor]:

@@ -8,8 +8,8 @@ from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
 from orvos_core.query import motions, ordering, relations
 from orvos_core.query.inspector import Inspector
-from orvos_core.query.past import as_it_was
-from orvos_core.query.program import Filter, Node, Not, Order, Rank, Relate
+from orvos_core.query.past import as_it_was, is_no_load, tells_of_events
+from orvos_core.query.program import Filter, Motion, Node, Not, Order, Rank, Relate, Relation
 from orvos_core.query.ranging import apparent_range, log_ranges
 from orvos_core.query.ranker import log_chance
 from orvos_core.query.reading import read_out
@@ -65,6 +65,9 @@ def filtered(node: Filter, candidates: list[Candidate], context: Context) -> lis
         if node.motion:
             name = motions.PHRASES[node.motion]
             chance = float(motions.shows(history, node.motion, now_s, context.config))
+            chance *= not (tells_of_events(node) and is_no_load(node, one.object))
+            if node.motion is Motion.HELD and not chance:
+                chance = float(_seems_held(one.object, context.scene))
         else:
             name, text = f'marked "{node.text}"', node.text or ""
             chance = context.inspector.text_match(text, one.object) if one.weight > _COUNTS else 0
@@ -74,6 +77,14 @@ def filtered(node: Filter, candidates: list[Candidate], context: Context) -> lis
         return one.given(Verdict(name, chance, True, 1), leaning=log_chance(chance))
 
     return list(map(tested, candidates))
+
+
+def _seems_held(one: TrackedObject, scene: Scene) -> bool:
+    """From the boxes alone, for what has not been seen to move or to rest: as in a photograph."""
+    if one.history.is_free or one.is_agent or any(o.history.is_held for o in scene.objects):
+        return False
+    agents = (o.box for o in scene.objects if o.label in ("person", "hand") and o.is_agent)
+    return any(relations.holds(Relation.HOLDING, box, [one.box]) for box in agents)
 
 
 def excluding(node: Not, candidates: list[Candidate], excluded: list[Candidate]) -> list[Candidate]:
@@ -100,6 +111,8 @@ def ordered(
 ) -> list[Candidate]:
     """`nested` in another order, "on the left" is the left half of the candidates."""
     weights = counting(candidates)
+    if tells_of_events(node):
+        weights = {one: weight for one, weight in weights.items() if not is_no_load(node, one)}
     view = context.scene.view
     if node.by in ordering.EVENTS:
         # The first to move is still the first after it has left: no other takes its place.

@@ -34,7 +34,8 @@ _WHOLE_SHARE = 0.8
 _SHARPNESS = 2.0
 _POSSIBLE = 0.15
 _LOOK_ALIKE = 0.92
-_HANDLED = EventKind.PICKED_UP, EventKind.PUT_DOWN
+_HANDLING = EventKind.PICKED_UP, EventKind.PUT_DOWN
+_HANDLED_ODDS = 1.5
 _PARTS_OF_A_WHOLE = 12
 
 
@@ -51,10 +52,15 @@ class Describer:
     is_unique: bool
     """Whether the description alone should pick out its object, so that the best fit rules out
     the others."""
+    is_handled: bool = False
+    """Whether the sentence tells of its being moved or handled, which few objects have been."""
 
     def candidates(self, looked_at: Sequence[TrackedObject]) -> list[tuple[Candidate, Belief]]:
         """Every plausible object once. Only those in `looked_at` get a look at their crop."""
-        kinds = {one: self._kind_odds(one, one in looked_at) for one in self.scene.objects}
+        kinds = {
+            one: self._kind_odds(one, one in looked_at) + self._prior(one)
+            for one in self.scene.objects
+        }
         kinds = {
             one: odds
             for one, odds in kinds.items()
@@ -76,7 +82,7 @@ class Describer:
 
         Unless `everything` is wanted, a crowd takes several answers to go through.
         """
-        odds = {o: self._glance(o) for o in self.scene.objects}
+        odds = {o: self._glance(o) + self._prior(o) for o in self.scene.objects}
         order = sorted((o for o in odds if odds[o] > _HOPELESS), key=lambda o: -odds[o])
         most = self.config.max_candidates
         likely = [one for one in order if odds[one] > _PLAUSIBLE or self._is_held(one)]
@@ -111,8 +117,12 @@ class Describer:
             return gate.log_odds(kind, Stage.DETECTORS, partial(self._feature, one), self.weights)
         # Traits tell an object from the background too.
         odds = self._feature(one, "objectness") + gate.has_traits(self.wanted)
-        # What has been handled is a thing, whatever the detectors make of it.
-        return max(odds, _DOUBT) if one.history.last(*_HANDLED) is not None else odds
+        # What moves others or has been handled is a thing, whatever the detectors make of it.
+        return max(odds, _DOUBT) if one.is_agent or _was_handled(one) else odds
+
+    def _prior(self, one: TrackedObject) -> float:
+        is_told_of = self.is_handled and _was_handled(one) and not self._keeps_its_belief(one)
+        return _HANDLED_ODDS * is_told_of
 
     def _promise(self, one: TrackedObject, odds: float) -> float:
         hints = ("traits_found", "colour_in_box") if gate.has_traits(self.wanted) else ()
@@ -160,20 +170,24 @@ class Describer:
         }
 
     def _distinct(self, kinds: Mapping[TrackedObject, float]) -> list[TrackedObject]:
+        if self.is_handled and not gate.kind_gate(self.wanted) and self.scene.motion:
+            return [one for one in kinds if one.can_be_handled or one.is_agent]
         if gate.kind_gate(self.wanted):
             sure = {one for one in kinds if self._feature(one, "detected") >= SURE_DETECTION}
         else:  # Where any object will do, a bowl and the can in it are two.
             sure = {one for one in kinds if kinds[one] > -1 and one.label not in OF_A_PERSON}
             wholes = [one for one in sure if one.label not in MAY_HOLD]
             sure -= {one for one in sure if any(_is_part(one, whole) for whole in wholes)}
-        held = set(filter(self._is_held, kinds))
+        held = {one for one in kinds if self._is_held(one) or self._prior(one)}
         return distinct(kinds, lambda one: self._feature(one, "confidence"), sure, held)
 
     def _believe(self, one: TrackedObject, kind: float, lag: float | None) -> Belief:
         past, now_s = self.past.get(one.id), self.scene.time_s
         if past and self._keeps_its_belief(one):
             return past
-        traits = None if lag is None else _clipped(self._traits_odds(one, lag))
+        traits = None if lag is None else self._traits_odds(one, lag)
+        if traits is not None:  # "From the table" cannot be seen once it has been taken away.
+            traits = _clipped(traits + self._prior(one) * (not self.wanted.looks))
         # Doubts about a glimpse must not hold back the full view, so only a match has inertia.
         if not (past and past.matches):
             return Belief(_clipped(kind), traits, now_s, 1, False)
@@ -240,6 +254,11 @@ def condition_names(wanted: Describe) -> tuple[str, str]:
     kind = " ".join(filter(None, [wanted.noun or "object", wanted.purpose]))
     traits = ", ".join([*wanted.looks, *(d.removeprefix("that is ") for d in wanted.details)])
     return kind, traits or indefinite(kind)
+
+
+def _was_handled(one: TrackedObject) -> bool:
+    history = one.history
+    return bool(history.touched_by) or history.last(*_HANDLING) is not None
 
 
 def _is_part(one: TrackedObject, whole: TrackedObject) -> bool:

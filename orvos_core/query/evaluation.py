@@ -9,7 +9,7 @@ from orvos_core.query import conditions, gate, reasons, relating
 from orvos_core.query.conditions import Context
 from orvos_core.query.describing import Describer
 from orvos_core.query.inspector import Found, Inspector
-from orvos_core.query.past import DEEDS
+from orvos_core.query.past import DEEDS, tells_of_handling
 from orvos_core.query.program import (
     And,
     Count,
@@ -169,8 +169,9 @@ class _Run:
         if wanted in _recalled(self.target):
             storied = [one for one in scene.gone if one.history.events and one.score > _NOTABLE]
             scene = replace(scene, objects=(*scene.objects, *storied))
+        is_handled = any(map(tells_of_handling, walk(self.target)))
         seen = scene, context.inspector, context.config
-        return Describer(wanted, *seen, self.weights, past, self.verified, is_unique)
+        return Describer(wanted, *seen, self.weights, past, self.verified, is_unique, is_handled)
 
     def _describe(self, wanted: Describe) -> list[Candidate]:
         if wanted not in self._described:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from orvos_core.perception.vocabulary import AGENTS, head_of, meanings
 from orvos_core.query.conditions import Context, counting, placed, with_condition
 from orvos_core.query.ordering import TIME_STEP_S
-from orvos_core.query.past import DEEDS, events_of
+from orvos_core.query.past import DEEDS, events_of, is_no_load
 from orvos_core.query.program import Node, Relate, Relation, When, subject_of
 from orvos_core.query.selection import Candidate, Verdict
 from orvos_core.scene.objects import Scene, TrackedObject
@@ -59,10 +59,9 @@ def in_contact(
 
     if is_handled(one):
         return True
-    is_alone = (
-        one.history.is_free and one.history.touched_by is None and names_an_agent(node.anchors[0])
-    )
-    return False if is_alone or any(map(is_handled, scene.objects)) else None
+    is_alone = one.history.is_free and one.history.touched_by is None
+    is_ruled_out = (is_alone or is_no_load(node, one)) and names_an_agent(node.anchors[0])
+    return False if is_ruled_out or any(map(is_handled, scene.objects)) else None
 
 
 def names_an_agent(node: Node) -> bool:

@@ -10,6 +10,7 @@ SURE_DETECTION = 0.9
 _CLEAR_ODDS = 3.0
 _CONFIDENCE_LEAD = 1.5
 _HOLDER_LEAD = 1.0
+_WHOLE_LEAD = 1.5
 _TWO_OBJECTS_IOU = 0.6
 _MAX_DOUBTFUL_RATIO = 3
 
@@ -26,8 +27,17 @@ def distinct(
     """
 
     def strength(one: TrackedObject) -> tuple[bool, float]:
-        lead = _HOLDER_LEAD * (one in held) + _CONFIDENCE_LEAD * confidence(one)
-        return not one.misses, min(odds[one], _CLEAR_ODDS) + math.log(one.box.area) / 3 + lead
+        is_whole = one in held and not any(
+            odds[other] > 0 and other.box.area > one.box.area and other.nests(one) for other in odds
+        )
+        lead = (
+            _HOLDER_LEAD * (one in held)
+            + _WHOLE_LEAD * is_whole
+            + _CONFIDENCE_LEAD * confidence(one)
+        )
+        return not one.misses or one in held, min(odds[one], _CLEAR_ODDS) + math.log(
+            one.box.area
+        ) / 3 + lead
 
     def covers(a: TrackedObject, b: TrackedObject) -> bool:
         """A table that hardly passes for a block is not the whole of which a block is a part."""

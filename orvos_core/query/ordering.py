@@ -49,7 +49,7 @@ EVENTS: dict[Order, tuple[Callable[[ObjectHistory], float | None], int]] = {
     Order.MOVED_LAST: (lambda h: h.last(EventKind.MOVED), -1),
     Order.STOPPED_FIRST: (lambda h: None if h.moving else h.last(EventKind.STOPPED), 1),
     Order.STOPPED_LAST: (lambda h: None if h.moving else h.last(EventKind.STOPPED), -1),
-    Order.ENTERED_FIRST: (lambda h: h.seen_s, 1),
+    Order.ENTERED_FIRST: (lambda h: h.last(*ARRIVALS) or h.seen_s, 1),
     Order.ENTERED_LAST: (lambda h: h.last(*ARRIVALS), -1),
     Order.PICKED_UP_FIRST: (lambda h: h.first(EventKind.PICKED_UP), 1),
     Order.PICKED_UP_LAST: (lambda h: h.last(EventKind.PICKED_UP), -1),

@@ -3,9 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from orvos_core.query.program import Relation, When
+from orvos_core.query.program import Filter, Motion, Node, Rank, Relate, Relation, When, subject_of
 from orvos_core.scene.events import Event, EventKind
 from orvos_core.scene.objects import TrackedObject
+
+_HANDLED = Motion.HAS_MOVED, Motion.HELD, Motion.PICKED_UP, Motion.PUT_DOWN, Motion.TOUCHED
 
 
 class Deed(NamedTuple):
@@ -32,6 +34,28 @@ DEEDS = {
     Relation.CAME_OUT_OF: Deed(EventKind.CAME_OUT_OF, True),
     Relation.LET_OUT: Deed(EventKind.CAME_OUT_OF, False),
 }
+
+
+def tells_of_handling(node: Node) -> bool:
+    match node:
+        case Relate():
+            return node.relation in DEEDS or node.relation in (Relation.HELD_BY, Relation.TOUCHING)
+        case Filter():
+            return node.motion in _HANDLED
+        case Rank():
+            return node.by.value.startswith(("moved", "picked_up", "put_down", "touched"))
+    return False
+
+
+def tells_of_events(node: Filter | Rank) -> bool:
+    name = (node.by if isinstance(node, Rank) else node.motion) or ""
+    return tells_of_handling(node) or "entered" in name or name is Motion.RETURNED
+
+
+def is_no_load(node: Node, one: TrackedObject) -> bool:
+    """ "The thing that moved" is not the robot's arm, a part of it, or the table behind it."""
+    is_thing = one.can_be_handled or (one.is_agent and one.label == "person")
+    return not (is_thing or subject_of(node).noun)
 
 
 def events_of(one: TrackedObject, deed: Deed) -> list[Event]:

@@ -8,9 +8,11 @@ from orvos_core.perception.vocabulary import MAY_HOLD
 from orvos_core.scene.depth import surface_of
 from orvos_core.scene.objects import Scene, TrackedObject
 from orvos_core.video.depth import Depth
+from orvos_core.video.frames import Frame
 
 _MIN_SCORE = 0.3
 _PART_SHARE = 0.9
+_OWN_BODY_SHARE = 0.5
 
 
 def things(scene: Scene) -> list[TrackedObject]:
@@ -28,7 +30,8 @@ def things(scene: Scene) -> list[TrackedObject]:
     ]
 
 
-def listed(scene: Scene, depth: Depth | None) -> tuple[SceneObject, ...]:
+def listed(scene: Scene, frame: Frame) -> tuple[SceneObject, ...]:
+    depth, body = frame.depth(), frame.self_mask
     return tuple(
         SceneObject(
             one.id,
@@ -39,12 +42,17 @@ def listed(scene: Scene, depth: Depth | None) -> tuple[SceneObject, ...]:
             one.trail[-1].stamp_s,
         )
         for one in things(scene)
+        if body is None or body[_middle(one.box)].mean() <= _OWN_BODY_SHARE
     )
+
+
+def _middle(box: Box) -> tuple[slice, slice]:
+    return box.padded(-box.width / 5, -box.height / 5).slices
 
 
 def _position(box: Box, depth: Depth) -> Vector | None:
     """Of the surface that fills most of the box's middle."""
     middle = np.zeros(depth.metres.shape, bool)
-    middle[box.padded(-box.width / 5, -box.height / 5).slices] = True
+    middle[_middle(box)] = True
     surface = surface_of(middle, depth)
     return surface.position if surface else None

@@ -1,5 +1,6 @@
 """How well each track fits each of a frame's boxes."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +19,8 @@ _MAX_GROWTH = 3.0
 _REACH = 2.0
 """Own sizes that an object whose pixels were not found may have gone."""
 _RETURN_COLOURS = 0.88
-_RETURN_DESCRIPTOR = 0.6
+_RETURN_DESCRIPTOR = 0.7
+_RETURN_CLASSES = 0.5
 
 
 def match(tracks: Sequence[Track], seen: Sightings, frame: Frame) -> dict[Candidate, Track | None]:
@@ -53,7 +55,13 @@ def recognise(lost: Sequence[Track], young: Sequence[Track]) -> list[tuple[Track
         growth = min(abs(np.log(new.box.area / look.box.area)) for look in old.looks)
         is_cut_off = new.box.padded(2, 2).share_inside(new.view) < 1
         is_later = new.history.seen_s > old.detected_s
-        if is_later and (is_cut_off or growth < np.log(_MAX_GROWTH)):
+        is_akin = np.sqrt(old.class_scores) @ np.sqrt(new.class_scores) >= _RETURN_CLASSES
+        # What has slid out by one edge as the camera turned does not come in by another.
+        is_afar = math.dist(old.extent.centre, new.box.centre) > new.view.width / 2
+        has_jumped = (
+            is_afar and old.was_still and old.shot_id is new.shot_id and old.box != old.extent
+        )
+        if is_akin and not has_jumped and is_later and (is_cut_off or growth < np.log(_MAX_GROWTH)):
             fits[i, j] = (
                 colours[i, j] + descriptors[i, j] + (old.score + old.extent.iou(new.box)) / 4
             )
@@ -80,7 +88,8 @@ def _fits(tracks: Sequence[Track], found: Sequence[Candidate]) -> Floats:
     is_placed = column([t.pixels in (Pixels.UNCHANGED, Pixels.FOUND) for t in tracks]) > 0
     # Flow loses a small object that the camera follows, so its last place counts too.
     last = pairwise_ious(box_array([t.last_extent for t in tracks]), boxes) * _LAST_PLACE_WEIGHT
-    overlap = np.maximum(pairwise_ious(own, boxes), last * ~is_placed)
+    reach = pairwise_ious(box_array([track.reach for track in tracks]), boxes)
+    overlap = np.maximum.reduce([pairwise_ious(own, boxes), reach, last * ~is_placed])
     seen_colours = np.array([one.colours for one in found]).T
     colours = np.maximum(
         np.array([t.colours for t in tracks]) @ seen_colours,
@@ -93,15 +102,26 @@ def _fits(tracks: Sequence[Track], found: Sequence[Candidate]) -> Floats:
     gap = np.linalg.norm(centres[0][:, None] - centres[1], axis=2) / sizes[0][:, None]
     is_its_size = np.abs(np.log(sizes[0][:, None] / sizes[1])) < np.log(_MAX_GROWTH) / 2
     is_proposal = np.array([one.is_proposal for one in found])
-    are_agents = column([t.is_agent for t in tracks]) * [one.detection.is_agent for one in found]
+    are_arms = column([t.label == "robot arm" for t in tracks]) * [
+        one.detection.may_be_arm for one in found
+    ]
     is_link = np.where(
         is_placed,
-        (overlap >= SAME_BOX_IOU) | ((overlap >= 0.35) & (colours >= 0.85) & (kind >= 0.8)),
+        (overlap >= SAME_BOX_IOU)
+        | ((overlap >= 0.35) & (colours >= 0.85) & (kind >= 0.8))
+        | ((reach >= 0.35) & (colours >= 0.7) & (column([t.reach != t.box for t in tracks]) > 0)),
         ((overlap >= SAME_BOX_IOU) & (colours >= 0.7) & is_proposal)
         | ((overlap >= 0.3) & (colours >= 0.8))
         | ((gap <= _REACH) & is_its_size & (colours >= 0.9) & (kind >= 0.7) & is_proposal),
-    ) | ((overlap >= 0.2) & (are_agents > 0))
-    is_link &= (column([t.in_view for t in tracks]) > 0) | (colours >= _RETURN_COLOURS)
+    ) | ((overlap >= 0.3) & (are_arms > 0))
+    is_link &= (sizes[1] < 2 * sizes[0][:, None]) | (reach >= SAME_BOX_IOU)
+    is_link &= (
+        is_proposal | (column([t.pixels is not Pixels.GONE for t in tracks]) > 0) | (colours >= 0.9)
+    )
+    is_back = (colours >= _RETURN_COLOURS) & (overlap >= 0.4) & is_proposal
+    is_link &= (column([t.in_view for t in tracks]) > 0) | is_back
     standing = column([t.score * min(t.hits, 4) / 4 for t in tracks])
     fit = overlap + 2 * (colours - 0.7).clip(0) + kind / 2 + 0.3 * is_proposal - gap / 10
-    return np.where(is_link, (fit + 0.4 * standing + 0.6 * are_agents).clip(0.01), 0)
+    scores = column([t.score for t in tracks]), np.array([one.score for one in found])
+    fit += np.minimum(*scores)
+    return np.where(is_link, (fit + 0.4 * standing + 0.6 * are_arms).clip(0.01), 0)

@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Floats
+from orvos_core.geometry import Box, Floats, Image, bounds
 from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame
 
 _MIN_BACKGROUND_CORNERS = 12
 _NOISE_CELLS = 0.4
 """In the thumbnail's pixels."""
-_NEIGHBOURS = 9
+_GREY_CHANGES = 4, 40
+"""Less is noise, and more is all alike."""
+_EXPLAINED_SHARE = 0.93
+_CHANGED_GREY = 12
+_NEIGHBOURS = 25
 _PARALLAX_SHARE = 0.15
 """Of the ground's flow: what a thing that stands on it can seem to move by."""
 _GROWTH_PAIRS = np.random.default_rng(0).integers(256, size=(2, 200))
@@ -42,18 +46,32 @@ class Motion:
         """`objects` are kept out of the estimate of the camera's motion."""
         self.since = before.index
         self.seconds = after.time_s - before.time_s
+        self.share_changed = share_of_change(before, after)
         grey = before.thumbnail.grey
         self.flow = Flow(grey, after.thumbnail.grey, after.shape, fine=True)
+        self._view = bounds(after.rgb)
         self._cell_px = after.shape[1] / grey.shape[1]
         self._camera = np.eye(2, 3, dtype=np.float32)
         self._ground: Floats | None = None
         """Corners of the background, where the camera has moved."""
         if before.keyframe is not after.keyframe:
-            self._fit_camera(before, objects)
+            self._fit_camera(before, after, objects)
 
     @property
     def camera_has_moved(self) -> bool:
         return self._ground is not None
+
+    @property
+    def top_speed(self) -> float:
+        """Of all but a few of the picture's pixels, in its widths a second."""
+        if not self.share_changed:
+            return 0
+        points = self.flow.core(self._view)
+        return (
+            float(np.percentile(np.hypot(*self.flow.at(points).T), 97))
+            / self._view.width
+            / self.seconds
+        )
 
     def if_still(self, box: Box) -> Box:
         """Where it is now, if only the camera has moved."""
@@ -78,6 +96,14 @@ class Motion:
         growth = math.copysign(max(abs(growth) - 2 * noise / size, 0), growth)
         return Movement(*(float(value) / self.seconds for value in (right, down, growth)))
 
+    def arrival(self, box: Box) -> Movement:
+        """Of what is in a box on the later frame."""
+        start = box
+        for _ in range(3):
+            end = self.flow.moved(start)
+            start = start.moved(box.x0 - end.x0, box.y0 - end.y0)
+        return self.movement(start)
+
     def origin(self, box: Box) -> Box:
         """Where the place of a box on the later frame was on the first."""
         ahead = self.if_still(box)
@@ -87,13 +113,17 @@ class Motion:
         return cast(Floats, points @ self._camera[:, :2].T + self._camera[:, 2] - points)
 
     def _parallax(self, box: Box) -> Floats:
-        """How the background at its foot moves, beyond what one plane would."""
+        """How the background around it moves, beyond what one plane would."""
         ground = cast(Floats, self._ground)
-        gaps = np.maximum(np.abs(ground - (box.centre[0], box.y1)) - (box.width / 2, 0), 0)
-        near = ground[np.argsort((gaps**2).sum(axis=1))[:_NEIGHBOURS]]
-        return cast(Floats, np.median(self.flow.at(near) - self._camera_flow(near), axis=0))
+        gaps = np.maximum(np.abs(ground - box.centre) - (box.width / 2, box.height / 2), 0)
+        near = np.argsort((gaps**2).sum(axis=1))[:_NEIGHBOURS]
+        residual = np.sort(self._residuals[near], axis=0)[len(near) // 2]
+        # What hardly moves in a moving picture is the shadow of an object that is being followed.
+        expected = self._camera_flow(ground[near[:1]])[0]
+        is_ground = np.hypot(*(expected + residual)) >= np.hypot(*expected) / 2
+        return cast(Floats, residual * is_ground)
 
-    def _fit_camera(self, before: Frame, objects: Sequence[Box]) -> None:
+    def _fit_camera(self, before: Frame, after: Frame, objects: Sequence[Box]) -> None:
         """It is taken as still where too little of the background has texture to tell."""
         grey = before.thumbnail.grey
         scale = np.array(grey.shape[::-1], np.float32) / before.shape[::-1]
@@ -108,9 +138,26 @@ class Motion:
                 if np.percentile(np.hypot(*flow.T), 40) < _NOISE_CELLS / 2 * self._cell_px:
                     return
                 fit, _ = cv2.estimateAffine2D(corners, corners + flow, method=cv2.LMEDS)
-                if fit is not None:
+                if fit is not None and _explains(fit, scale, grey, after.thumbnail.grey):
                     self._camera, self._ground = fit.astype(np.float32), corners
-                    return
+                    self._residuals = flow - self._camera_flow(corners)
+                return
+
+
+def share_of_change(before: Frame, after: Frame) -> float:
+    """Of the picture."""
+    change = cv2.absdiff(before.thumbnail.grey, after.thumbnail.grey)
+    return float(np.count_nonzero(change > _CHANGED_GREY) / change.size)
+
+
+def _explains(fit: Any, scale: Floats, before: Image, after: Image) -> bool:
+    """Whether more of the picture fits this motion than none. A large arm has many corners."""
+    cells = np.diag(scale) @ fit @ np.diag([*(1 / scale), 1])
+    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, before.shape[::-1]
+    back = cv2.warpAffine(after, cells, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    errors = (cv2.absdiff(before, image).clip(*_GREY_CHANGES) for image in (back, after))
+    moved, still = (error.mean() - _GREY_CHANGES[0] for error in errors)
+    return bool(moved < _EXPLAINED_SHARE * still)
 
 
 def _growth(before: Floats, after: Floats) -> float:

@@ -50,10 +50,10 @@ class TrackedObject:
     """The everyday noun that has fitted it best."""
     score: float = 0.0
     """How surely it is a thing in its own right, from 0 to 1."""
-    contrast: float = 0.0
-    """How far its colours differ from those around it, from 0 to 1."""
     is_agent: bool = False
     """A person, a hand or a robot's arm."""
+    can_be_handled: bool = True
+    """False for the background, and for boxes on parts of things."""
     misses: int = 0
     """Updates since a detector had a box for it."""
     crop: Crop | None = None

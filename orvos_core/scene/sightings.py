@@ -15,7 +15,8 @@ class Detection(NamedTuple):
     class_scores: Floats
     """For each everyday noun. They sum to 1 at most."""
     descriptor: Floats
-    is_agent: bool
+    may_be_arm: bool
+    """Of this frame's boxes, it is the most like a robot's arm or gripper."""
 
 
 class Sightings(Protocol):

@@ -1,14 +1,16 @@
 """One object as the scene follows it: its place, its appearance and what it is."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+import cv2
 import numpy as np
 
 from orvos_core.geometry import Box, Floats, Image, bounds
 from orvos_core.paper.reservoir import Reservoir
-from orvos_core.perception.vocabulary import NOUNS
-from orvos_core.scene.events import ObjectHistory
+from orvos_core.perception.vocabulary import AGENTS, BACKDROP, NOUNS, OF_A_PERSON
+from orvos_core.scene.events import EventKind, ObjectHistory
 from orvos_core.scene.motion import STILL, Motion, Movement
 from orvos_core.scene.objects import Crop, Look, TrackedObject, Waypoint
 from orvos_core.scene.sightings import Detection, Sightings
@@ -19,6 +21,7 @@ from orvos_core.video.patches import own_colours, patch, search, share_changed
 UNCHANGED = 0.08
 """The share of a patch that may differ."""
 _FOUND = 0.3
+_EXPLAINED_SHARE = 0.9
 _COVERED_COLOURS = 0.8
 _SAME_LOOK_COLOURS = 0.9
 _SAME_LOOK_GROWTH = 1.6
@@ -29,6 +32,11 @@ _LOOKS_READ, _LOOKS_KEPT = 6, 12
 _LOOK_PERIOD_S = 0.5
 _TRAIL_S, TRAIL_STEPS = 30.0, 128
 _EDGE_SHARE = 0.015
+_PLAIN_CONTRAST = 0.18
+_LOOSE_CONTRAST = 0.45
+_NAMED_SCORE = 0.8
+_ARM_SHARE = 0.3
+_PLAIN_SCORE = 0.4
 _STANDS_OUT = 0.35
 
 
@@ -76,7 +84,7 @@ class Rest:
 class Track:
     def __init__(self, id_: int, first: Candidate, seen: Sightings, frame: Frame) -> None:
         self.id, self.view, box = id_, bounds(frame.rgb), first.box
-        self.extent = self.last_extent = self.if_still = box
+        self.extent = self.last_extent = box
         self.history = ObjectHistory(frame.time_s, first_box=box, earlier_box=box)
         self.pixels, self.misses, self.hits = Pixels.FOUND, 0, 0
         self.in_view, self.shot_id = True, frame.shot_id
@@ -84,7 +92,10 @@ class Track:
         self.movement: Movement | None = None
         self.colours, self.descriptor = first.colours, first.detection.descriptor
         self.class_scores = first.detection.class_scores
-        self.score, self.contrast, self.agency = first.score, first.contrast, 0.0
+        self.score, self.contrast, self.arm_share = first.score, first.contrast, 0.0
+        self.has_stirred = self.was_still = False
+        self.is_part = False
+        """It has always lain in a surer object that holds nothing, as a cap does in a bottle."""
         self.crop: Crop | None = None
         self.crop_s = self._look_s = -np.inf
         self.trail: tuple[Waypoint, ...] = ()
@@ -92,6 +103,7 @@ class Track:
         self._reservoir: Reservoir[Look] = Reservoir(_LOOKS_READ, _LOOKS_KEPT)
         self._class_weight = self._appearance_weight = 0.0
         self._crop_colours, self._patch = first.colours, patch(frame.keyframe, box)
+        self._calm, self.changed_s = (box, self._patch), frame.time_s
         self.link(first, seen, frame)
         self.rest = Rest(box, self._patch, first.colours)
 
@@ -101,48 +113,86 @@ class Track:
 
     @property
     def is_agent(self) -> bool:
-        return self.agency > 0.3
+        is_arm = self.has_stirred and self.seems_an_arm
+        return is_arm or (self.label in AGENTS and self.score > 0.3)
+
+    @property
+    def seems_an_arm(self) -> bool:
+        return self._is_arm_now or self.arm_share > _ARM_SHARE
+
+    @property
+    def reach(self) -> Box:
+        """Its box, out to any edge of the frame that it is coming in by."""
+        box, last, view = self.box, self.last_extent, self.view
+        inner = view.padded(-_EDGE_SHARE * view.width, -_EDGE_SHARE * view.height)
+        return Box(
+            view.x0 if last.x0 < inner.x0 else box.x0,
+            view.y0 if last.y0 < inner.y0 else box.y0,
+            view.x1 if last.x1 > inner.x1 else box.x1,
+            view.y1 if last.y1 > inner.y1 else box.y1,
+        )
+
+    @property
+    def can_be_handled(self) -> bool:
+        """A plain thing of modest size, and not the background or a box on part of an arm."""
+        is_plain = (
+            self.contrast >= _PLAIN_CONTRAST and self.score >= _PLAIN_SCORE
+        ) or self._is_named
+        return (
+            is_plain
+            and not (self.is_agent or self.is_part)
+            and self.extent.area < self.view.area / 3
+        )
+
+    @property
+    def is_plainly_loose(self) -> bool:
+        """It looks too unlike an arm or a hand to be part of one."""
+        return (
+            self.contrast >= _LOOSE_CONTRAST or self._is_named
+        ) and self.label not in OF_A_PERSON
 
     @property
     def label(self) -> str:
+        """The detectors take a robot's arm for anything, and anything for one until it moves."""
+        if self.arm_share > _ARM_SHARE and self.has_stirred:
+            return "robot arm"
         return NOUNS[int(self.class_scores.argmax())]
 
     def predict(self, frame: Frame, motion: Motion) -> None:
         """Move to where its pixels have gone."""
         picture, self.last_extent = frame.keyframe, self.extent
-        self.if_still = motion.if_still(self.extent)
-        self.rest.box = motion.if_still(self.rest.box)
-        stayed = self._difference(picture, self.if_still)
-        self.movement = STILL
+        self.movement, still = STILL, self.shift_with_camera(motion)
+        self._note_change(frame, motion)
+        stayed = self._difference(picture, still)
         if stayed > UNCHANGED and self._is_at_rest(picture):
             self.extent, self.pixels, self._patch = self.rest.box, Pixels.UNCHANGED, self.rest.patch
-            self.if_still = self.extent
-            return
-        if not self.in_view:
-            self.extent = self.if_still
+        elif not self.in_view:
             self.pixels = Pixels.UNCHANGED if stayed <= UNCHANGED else Pixels.GONE
-            return
-        if stayed <= UNCHANGED:
-            self.extent, self.pixels = self.if_still, Pixels.UNCHANGED
+        elif stayed <= UNCHANGED:
+            self.pixels = Pixels.UNCHANGED
             if stayed or motion.camera_has_moved:
-                self.movement = self._creep(picture, motion)
-            return
-        flowed = motion.flow.moved(self.extent)
-        best = min(
-            (flowed, search(picture, self._patch, flowed)),
-            key=lambda box: self._difference(picture, box),
-        )
-        if (difference := self._difference(picture, best)) <= min(_FOUND, 0.7 * stayed):
-            self.movement = motion.movement(self.box)
-            self.extent, self.pixels = best, Pixels.FOUND
-            return
-        # It has changed its shape, or something has come in front of it.
-        likeness = {box: self._likeness_at(picture, box) for box in (self.if_still, flowed)}
-        if difference < stayed and likeness[flowed] >= likeness[self.if_still] - 0.02:
-            self.movement, self.extent = motion.movement(self.box), flowed
-        else:
-            self.extent = self.if_still
-        self.pixels = Pixels.CHANGED if likeness[self.extent] >= _COVERED_COLOURS else Pixels.GONE
+                self._go_with_flow(picture, motion)
+        elif found := self._found(picture, motion, stayed):
+            self.movement = motion.movement(self.last_extent.intersect(self.view))
+            self.extent, self.pixels = found, Pixels.FOUND
+        else:  # It has changed its shape, or something has come in front of it.
+            self.pixels = Pixels.CHANGED
+            self._go_with_flow(picture, motion)
+            is_there = self._likeness_at(picture, self.extent) >= _COVERED_COLOURS
+            self.pixels = Pixels.CHANGED if is_there else Pixels.GONE
+
+    def shift_with_camera(self, motion: Motion) -> Box:
+        if motion.camera_has_moved:
+            self.extent, self.rest.box = (
+                motion.if_still(self.extent),
+                motion.if_still(self.rest.box),
+            )
+            past = self.history
+            first, earlier = (
+                box and motion.if_still(box) for box in (past.first_box, past.earlier_box)
+            )
+            self.history = replace(past, first_box=first, earlier_box=earlier)
+        return self.extent
 
     def link(self, found: Candidate, seen: Sightings, frame: Frame) -> None:
         """This frame's box for it."""
@@ -150,14 +200,14 @@ class Track:
         self.extent = _extended(found.box, self.extent, self.view)
         self._patch = patch(frame.keyframe, self.extent)
         self.in_view, self.misses, self.detected_s = True, 0, frame.time_s
-        self.shot_id = frame.shot_id
+        self.shot_id, self._is_arm_now = frame.shot_id, detection.may_be_arm
         if found.is_proposal:
             self.hits, self.proposed_s = self.hits + 1, frame.time_s
         total = self._class_weight = total_weight(self._class_weight, elapsed_s, _CLASS_HALF_LIFE_S)
         self.class_scores = moving_average(self.class_scores, detection.class_scores, total)
         self.score = moving_average(self.score, found.score, total)
         self.contrast = moving_average(self.contrast, found.contrast, total)
-        self.agency = moving_average(self.agency, float(detection.is_agent), total)
+        self.arm_share = moving_average(self.arm_share, float(detection.may_be_arm), total)
         total = total_weight(self._appearance_weight, elapsed_s, _APPEARANCE_HALF_LIFE_S)
         self._appearance_weight = total
         self.colours = _unit(moving_average(self.colours, found.colours, total))
@@ -192,7 +242,26 @@ class Track:
     def mark(self, frame: Frame) -> None:
         """It is in view on this frame."""
         recent = (w for w in self.trail[1 - TRAIL_STEPS :] if frame.stamp_s - w.stamp_s < _TRAIL_S)
+        self.was_still = not (self.history.moving or self.history.is_held)
         self.trail, self.seen_s = (*recent, Waypoint(frame.stamp_s, self.box)), frame.time_s
+
+    def log(self, kind: EventKind, time_s: float, other: int | None = None) -> None:
+        self.history = self.history.with_event(kind, time_s, other)
+
+    def log_holder(
+        self, kind: EventKind, box: Box, time_s: float, others: Sequence["Track"]
+    ) -> None:
+        """With the smallest other thing that covers most of the box, if there is one."""
+        holders = [
+            other
+            for other in others
+            if other.can_be_handled
+            and 1.5 * box.area < other.box.area
+            and box.share_inside(other.box) > 0.5
+        ]
+        holder = min(holders, key=lambda other: other.box.area, default=None)
+        if holder and self.history.last(kind) != time_s:
+            self.log(kind, time_s, holder.id)
 
     def snapshot(self) -> TrackedObject:
         box = self.box if self.in_view or not self.trail else self.trail[-1].box
@@ -203,25 +272,45 @@ class Track:
             self.history,
             self.label,
             self.score,
-            self.contrast,
             self.is_agent,
+            self.can_be_handled,
             self.misses,
             self.crop,
             self.looks,
             self.trail,
         )
 
-    def _creep(self, picture: Picture, motion: Motion) -> Movement:
-        """A step that changes few cells is motion only if moving the box explains it."""
+    @property
+    def _is_named(self) -> bool:
+        is_steady = self.class_scores.max() > 0.5 and self.label not in BACKDROP
+        return bool(self.score >= _NAMED_SCORE and is_steady)
+
+    def _note_change(self, frame: Frame, motion: Motion) -> None:
+        """Against the last change and not the last step, so that a slow one adds up."""
+        box, before = motion.if_still(self._calm[0]), self._calm[1]
+        self._calm = box, before
+        if not self.in_view or share_changed(patch(frame.keyframe, box), before) > UNCHANGED:
+            self._calm = self.extent, patch(frame.keyframe, self.extent)
+            self.changed_s = frame.time_s
+
+    def _found(self, picture: Picture, motion: Motion, stayed: float) -> Box | None:
         flowed = motion.flow.moved(self.last_extent)
-        errors = [
-            np.abs(patch(picture, box).astype(np.int16) - self._patch).mean()
-            for box in (flowed, self.if_still)
-        ]
-        if errors[0] >= 0.8 * errors[1]:
-            return STILL
-        self.extent = flowed
-        return motion.movement(self.last_extent.intersect(self.view))
+        places = flowed, search(picture, self._patch, flowed)
+        difference, best = min((self._difference(picture, box), box) for box in places)
+        return best if difference <= min(_FOUND, 0.7 * stayed) else None
+
+    def _go_with_flow(self, picture: Picture, motion: Motion) -> None:
+        """The flow in a resting object's box may be a hand's, so it must explain the pixels."""
+        flowed = motion.flow.moved(self.last_extent)
+        moved, stayed = (
+            cv2.norm(patch(picture, box), self._patch, cv2.NORM_L1) for box in (flowed, self.extent)
+        )
+        is_under_way = self.history.moving or self.history.began_still is None
+        if moved < _EXPLAINED_SHARE * stayed or (
+            is_under_way and self.pixels is not Pixels.UNCHANGED
+        ):
+            self.movement = motion.movement(self.last_extent.intersect(self.view))
+            self.extent = flowed
 
     def _is_at_rest(self, picture: Picture) -> bool:
         rest = self.rest

@@ -8,10 +8,12 @@ import numpy as np
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, Image, bounds, box_array, pairwise_ious
-from orvos_core.scene.activity import Activity, observe
+from orvos_core.perception.vocabulary import BACKDROP, MAY_HOLD
+from orvos_core.scene.activity import Activity
 from orvos_core.scene.events import EventKind
+from orvos_core.scene.handling import wrist_gripper
 from orvos_core.scene.matching import SAME_BOX_IOU, match, recognise
-from orvos_core.scene.motion import Motion
+from orvos_core.scene.motion import Motion, share_of_change
 from orvos_core.scene.objects import Scene
 from orvos_core.scene.sightings import Detect, Sightings
 from orvos_core.scene.track import TRAIL_STEPS, Candidate, Pixels, Track
@@ -26,6 +28,13 @@ _MAX_MISSES = 3
 _UNPROPOSED_S = 30.0
 _WORTH_KEEPING = 0.2
 _MIN_SHARE_IN_VIEW = 0.25
+_WHOLE_SCORE = 0.78
+_OPEN = (MAY_HOLD - {"bottle", "can", "jar", "vase"}) | BACKDROP
+_WRIST_LASTS_S = 3.0
+_STEP_S = 0.25
+_FAST_CHANGE = 0.15
+_FAST_SPEED = 0.1
+"""Past this share of the picture, and these widths a second, two steps go between updates."""
 _TWIN_IOU = 0.7
 _YOUNG_S = 3.0
 _NEW_SHARE = 0.3
@@ -43,6 +52,7 @@ class SceneTracker:
         self._earlier: list[tuple[Picture, Motion]] = []
         """The last few steps' first pictures, to tell whether a place has changed."""
         self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=TRAIL_STEPS)
+        self._wrist: tuple[Track, float] | None = None
         self._is_crowded = False
 
     def update(
@@ -58,7 +68,7 @@ class SceneTracker:
         a motion that another tracker has measured up to this frame.
         """
         seen = self._detect(frame, interrupt)
-        for step in between:
+        for step in self._spread(between, frame):
             if motion := self._predict(step):
                 self._conclude(step, motion)
         motion = self._predict(frame, known)
@@ -75,12 +85,30 @@ class SceneTracker:
         self._renew_crops(seen, frame)
         return self._scene(frame)
 
+    def glance(self, frame: Frame) -> Scene:
+        """An update with no detectors, for a first measure of motion."""
+        self._conclude(frame, self._predict(frame))
+        return self._scene(frame)
+
     def extend(self, frame: Frame, seen: Sightings) -> Scene:
         """Add what a closer look at the last update's frame has found."""
         self._begin(
             [Candidate.of(b, seen, frame.keyframe, True) for b in seen.proposals], seen, frame
         )
         return self._scene(frame)
+
+    def _spread(self, between: Sequence[Frame], frame: Frame) -> list[Frame]:
+        """As many as flow needs to keep up."""
+        if not (last := self._last):
+            return []
+        span_s = frame.time_s - last.time_s
+        is_fast = share_of_change(last, frame) > _FAST_CHANGE and (
+            not self._earlier or self._earlier[-1][1].top_speed > _FAST_SPEED
+        )
+        steps = max(round(span_s / _STEP_S), 3 if is_fast else 1)
+        inner = [step for step in between if last.index < step.index < frame.index]
+        times = [last.time_s + span_s * n / steps for n in range(1, steps) if inner]
+        return list(dict.fromkeys(min(inner, key=lambda f: abs(f.time_s - s)) for s in times))
 
     def _predict(self, frame: Frame, known: Motion | None = None) -> Motion | None:
         """None after a cut, when nothing is where it was."""
@@ -96,8 +124,12 @@ class SceneTracker:
         things = [t.box for t in self._tracks if t.in_view and (t.score > 0.5 or t.is_agent)]
         motion = known if known and known.since == last.index else Motion(last, frame, things)
         self._earlier = [*self._earlier[-3:], (last.keyframe, motion)]
-        for track in self._expected(frame):
-            track.predict(frame, motion)
+        expected = set(self._expected(frame))
+        for track in self._tracks:
+            if track in expected:
+                track.predict(frame, motion)
+            elif track.shot_id is frame.shot_id and track.was_still:
+                track.shift_with_camera(motion)
         return motion
 
     def _expected(self, frame: Frame) -> list[Track]:
@@ -123,8 +155,9 @@ class SceneTracker:
         self._is_crowded = len(new) > room
         for one in new[:room]:
             track = Track(next(self._ids), one, seen, frame)
-            track.mark(frame)
-            self._tracks[track] = Activity(is_new=self._is_new(one.box, frame))
+            track.movement = self._earlier[-1][1].arrival(one.box) if self._earlier else None
+            is_second = any(t.label == track.label and t.box.iou(track.box) > 0.3 for t in known)
+            self._tracks[track] = Activity(track, self._is_new(one.box, frame), is_second)
 
     def _is_new(self, box: Box, frame: Frame) -> bool:
         """Whether the last second did not show what is now in the box."""
@@ -149,13 +182,13 @@ class SceneTracker:
             for track, activity in self._tracks.items()
             if not track.misses
             and frame.time_s - track.history.seen_s < _YOUNG_S
-            and (activity.is_new or not self._earlier)
+            and (activity.may_be_back or not self._earlier)
         ]
         for old, new in recognise(lost, young):
             del self._tracks[new]
             old.extent = new.extent
             if old.shot_id is not frame.shot_id:
-                old.rest, old.if_still, old.movement = new.rest, new.extent, None
+                old.rest, old.movement = new.rest, None
             old.link(Candidate.of(new.box, seen, frame.keyframe, True), seen, frame)
 
     def _conclude(self, frame: Frame, motion: Motion | None) -> None:
@@ -166,7 +199,16 @@ class SceneTracker:
             if track.in_view:
                 track.mark(frame)
         self._drop_twins()
-        observe(self._tracks, frame, motion, self._config.min_speed)
+        self._mark_parts()
+        in_view = [track for track in self._tracks if track.in_view]
+        if gripper := wrist_gripper(in_view):
+            self._wrist = gripper, frame.time_s
+        elif self._wrist and frame.time_s - self._wrist[1] < _WRIST_LASTS_S:
+            gripper = self._wrist[0]
+        for track, activity in self._tracks.items():
+            activity.note_presence(frame.time_s, in_view)
+            if motion and track.shot_id is frame.shot_id:
+                activity.note_step(frame, motion, in_view, gripper, self._config.min_speed)
 
     def _is_lost(self, track: Track, frame: Frame) -> bool:
         if track.detected_s == frame.time_s:
@@ -185,6 +227,19 @@ class SceneTracker:
             are_two = all(t.proposed_s == t.seen_s for t in pair)
             if is_one and not are_two and all(t in self._tracks for t in pair):
                 del self._tracks[min(pair, key=lambda t: (t.hits * t.score, -t.id))]
+
+    def _mark_parts(self) -> None:
+        tracks = [track for track in self._tracks if track.in_view]
+        wholes = [
+            t for t in tracks if t.score > _WHOLE_SCORE and t.label not in _OPEN and not t.is_agent
+        ]
+        for track in tracks:
+            track.is_part = (track.is_part and track.history.moving) or any(
+                whole.score > track.score
+                and track.box.share_inside(whole.box) > 0.8
+                and whole.box.area < 20 * track.box.area
+                for whole in wholes
+            )
 
     def _forget(self, frame: Frame) -> None:
         def worth(track: Track) -> float:

@@ -25,6 +25,7 @@ from orvos_core.video.frames import Frame
 
 _MAX_SEGMENT_IDS = 1024
 _PAST_HANDICAP = 1.0
+_PLAIN_STRENGTH = -3.0
 _OWN_BODY_SHARE = 0.5
 
 
@@ -155,7 +156,8 @@ class NetworkInspector:
             past.append(known[wanted])
         second = sorted(past, key=lambda evidence: evidence.strength)[-2:][0] if past else now
         is_unseen = one.misses or one in self.scene.gone
-        return second if second.strength > now.strength + _PAST_HANDICAP * (not is_unseen) else now
+        is_plain = second.strength > max(now.strength + _PAST_HANDICAP, _PLAIN_STRENGTH)
+        return second if is_plain or (is_unseen and second.strength > now.strength) else now
 
     def _found(
         self, key: Hashable, segments: Sequence[Segment], whole: TrackedObject | None = None

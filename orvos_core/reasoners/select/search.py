@@ -17,7 +17,7 @@ from orvos_core.reasoners import Context
 from orvos_core.reasoners.select.features import kind_logits
 from orvos_core.reasoners.select.following import with_followed
 from orvos_core.reasoners.select.inspector import NetworkInspector, Notebook
-from orvos_core.reasoners.select.sightings import NetworkSightings, is_own_body
+from orvos_core.reasoners.select.sightings import NetworkSightings
 from orvos_core.scene.matching import SAME_BOX_IOU
 from orvos_core.scene.objects import Scene
 from orvos_core.scene.tracker import SceneTracker
@@ -51,7 +51,7 @@ class Search:
         assert context.scene
         tiles = self._scan.held(frame.shot_id)
         seen = Observation.of(self._models, frame.keyframe).with_tiles(tiles)
-        self._sightings = self._named(seen, context.scene, frame, interrupt)
+        self._sightings = self._named(seen, context.scene, interrupt)
         own = self._tracker.update(frame, known=context.scene.motion)
         return self._view(frame, context, own, interrupt)
 
@@ -61,7 +61,7 @@ class Search:
         selection = evaluate(self.program, scene, inspector, self._config, self._memory)
         if tiles := self._closer_looks(selection, inspector.seen):
             seen = inspector.seen.with_tiles(tiles)
-            self._sightings = self._named(seen, context.scene, frame, interrupt)
+            self._sightings = self._named(seen, context.scene, interrupt)
             own = self._tracker.extend(frame, self._sightings)
             scene, inspector = self._view(frame, context, own, interrupt)
             selection = evaluate(self.program, scene, inspector, self._config, self._memory)
@@ -87,6 +87,8 @@ class Search:
             for b in shared.objects
             if a.box.iou(b.box) >= SAME_BOX_IOU
         }
+        leaving = [one for one in shared.gone if one.share_in_view < 1]
+        twins |= {one for one in own.objects if any(map(one.nests, leaving))}
         scene = replace(
             shared,
             objects=tuple(o for o in sorted(order, key=is_own) if o not in twins),
@@ -105,7 +107,7 @@ class Search:
         return self._scan.next(seen.picture.rgb, self._notebook.wording(unmet[0]).own_colours)
 
     def _named(
-        self, seen: Observation, scene: Scene, frame: Frame, interrupt: Callable[[], object]
+        self, seen: Observation, scene: Scene, interrupt: Callable[[], object]
     ) -> NetworkSightings:
         """The best boxes for the program's names, and the tiles' own, that the scene lacks."""
         for tile in seen.tiles:
@@ -127,5 +129,4 @@ class Search:
         if seen.tiles:
             named = seen.detections.proposals(self._config.min_objectness, named)
         known = [one.box for one in scene.objects]
-        new = distinct(named, kept=known)[len(known) :]
-        return NetworkSightings(seen, [b for b in new if not is_own_body(b, frame.self_mask)])
+        return NetworkSightings(seen, distinct(named, kept=known)[len(known) :])

@@ -4,29 +4,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 from scipy.special import expit, softmax
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, Floats, Mask
+from orvos_core.geometry import Box, Floats
 from orvos_core.perception.crops import View
 from orvos_core.perception.detections import Detections, distinct
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
-from orvos_core.perception.vocabulary import AGENTS, ARM_TEXTS, NOUNS
+from orvos_core.perception.vocabulary import ARM_TEXTS
 from orvos_core.scene.objects import Crop
 from orvos_core.scene.sightings import Detection
 from orvos_core.video.frames import Frame
 from orvos_core.video.patches import own_colours
 
 _ARM_LOGIT = -4.2
-_SAME_ARM_IOU = 0.6
+_MAX_ARM_SHARE = 0.45
+_SAME_ARM_IOU = 0.55
+_SURE_PERSON = 1.0
 _FAINT_LOGIT = -6.0
 _STANDS_OUT = 0.4
 _MAX_STANDING_OUT = 8
 _WEIGHED_FOR_CONTRAST = 60
-_OWN_BODY_SHARE = 0.5
-_ARM_SCORES = np.array([noun == "robot arm" for noun in NOUNS], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +46,11 @@ class NetworkSightings:
         seen.detect(interrupt=interrupt)
 
         def propose() -> list[Box]:
-            boxes = seen.detections.proposals(config.min_objectness, _arms(seen))
+            boxes = distinct(_arms(seen), kept=seen.detections.proposals(config.min_objectness))
             return distinct(_standing_out(seen, boxes), len(boxes) + _MAX_STANDING_OUT, kept=boxes)
 
         boxes = seen.picture.shared((models, "proposals"), propose)
-        return cls(seen, [box for box in boxes if not is_own_body(box, frame.self_mask)])
+        return cls(seen, boxes)
 
     @cached_property
     def faint(self) -> Floats:
@@ -61,10 +60,8 @@ class NetworkSightings:
         detections = self.seen.detections
         scores, objectness = detections.class_scores(box), float(expit(detections.objectness(box)))
         classes = scores.detected if scores.is_sure else softmax(scores.logits)
-        is_agent = scores.label in AGENTS and objectness > 0.2
-        if any(box.iou(arm) >= _SAME_ARM_IOU for arm in self._arms) and not scores.is_sure:
-            classes, is_agent = _ARM_SCORES, True
-        return Detection(box, objectness, classes, detections.descriptor(box), is_agent)
+        is_arm = not scores.is_sure and any(box.iou(arm) >= _SAME_ARM_IOU for arm in self._arms)
+        return Detection(box, objectness, classes, detections.descriptor(box), is_arm)
 
     def evidence(self, box: Box) -> Detections:
         return self.seen.detections.around(box)
@@ -75,21 +72,22 @@ class NetworkSightings:
 
     @cached_property
     def _arms(self) -> list[Box]:
-        return _arms(self.seen)
-
-
-def is_own_body(box: Box, self_mask: Mask | None) -> bool:
-    """Whether the robot covers most of the box's middle."""
-    if self_mask is None:
-        return False
-    middle = box.padded(-box.width / 5, -box.height / 5)
-    return bool(self_mask[middle.slices].mean() > _OWN_BODY_SHARE)
+        """Where a person is in view, what passes for a robot's arm is more likely theirs."""
+        detections = self.seen.detections
+        people = [
+            b for b in detections.objects if detections.class_scores(b).label in ("person", "hand")
+        ]
+        surest = max(map(detections.objectness, people), default=0)
+        return [] if surest > _SURE_PERSON else _arms(self.seen)
 
 
 def _arms(seen: Observation) -> list[Box]:
     """Its box fits these names better than any other box does, though other names fit it better."""
-    logits = np.maximum.reduce([seen.logits(text) for text in ARM_TEXTS])
-    return seen.detections.best_boxes(logits, 1, _ARM_LOGIT)
+    detections = seen.detections
+    best = [detections.best_boxes(seen.logits(text), 1, _ARM_LOGIT) for text in ARM_TEXTS]
+    return [
+        box for boxes in best for box in boxes if box.area < _MAX_ARM_SHARE * detections.view.area
+    ]
 
 
 def _standing_out(seen: Observation, known: Sequence[Box]) -> list[Box]:
