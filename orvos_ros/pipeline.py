@@ -181,7 +181,7 @@ class Pipeline:
         observe = partial(camera.observe, rgb, stamp_seconds(header), depth, header)
         waiting = [lane for lane in self._lanes.copy() if item.number > lane.after]
         if any(item.number == lane.after + 1 for lane in waiting):
-            camera.look_again()  # A new lane may be a `find`, which needs a view from after its goal.
+            camera.look_again()  # A `find` needs a view from after its goal.
         self._is_serving = True
         while True:
             self._prepare_camera()

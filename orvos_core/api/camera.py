@@ -95,7 +95,7 @@ class Camera:
             watcher.latest if (watcher := own or next(iter(watchers.values()), None)) else None
         )
         if watched and not (self._listed and self._listed[0] is watched):
-            frame, scene, failure = watched
+            frame, scene, failure, _ = watched
             objects = listed(scene, frame) if scene else ()
             note = "; ".join(sorted(scene.notes)) if scene else failure
             self._listed = watched, Listing(objects, frame.stamp_s, frame.header, note)

@@ -143,7 +143,7 @@ class Handling:
     def _is_itself(self) -> bool:
         """False once its box has slid onto the hand."""
         track = self._track
-        return max(look.colours @ track.colours for look in track.looks[:2]) >= _KEEPS_ITS_COLOURS
+        return any(look.colours @ track.colours >= _KEEPS_ITS_COLOURS for look in track.looks[:2])
 
     def _pick_up(self, agent: int, time_s: float, place: Box, others: Sequence[Track]) -> None:
         track = self._track
