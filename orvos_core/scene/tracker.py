@@ -225,7 +225,12 @@ class SceneTracker:
             pair = tracks[i], tracks[j]
             is_one = pair[0].colours @ pair[1].colours > 0.9
             are_two = all(t.proposed_s == t.seen_s for t in pair)
-            if is_one and not are_two and all(t in self._tracks for t in pair):
+            if not is_one or are_two or not all(t in self._tracks and t.in_view for t in pair):
+                continue
+            if _were_apart(*pair):  # One has gone behind its look-alike.
+                hidden = min(pair, key=lambda t: t.proposed_s)
+                hidden.in_view, hidden.pixels = False, Pixels.GONE
+            else:
                 del self._tracks[min(pair, key=lambda t: (t.hits * t.score, -t.id))]
 
     def _mark_parts(self) -> None:
@@ -307,3 +312,11 @@ class SceneTracker:
             tuple(self._thumbnails),
             frozenset([note] * self._is_crowded),
         )
+
+
+def _were_apart(a: Track, b: Track) -> bool:
+    """Whether both have been detected since both began, and have had places of their own."""
+    places = dict(a.trail)
+    return min(a.proposed_s, b.proposed_s) >= max(a.history.seen_s, b.history.seen_s) and any(
+        stamp_s in places and not box.iou(places[stamp_s]) for stamp_s, box in b.trail
+    )
