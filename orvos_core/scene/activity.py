@@ -50,7 +50,8 @@ class Activity:
         track.history = replace(track.history, moving=False)
         is_inside = track.extent.padded(2, 2).share_inside(track.view) == 1
         if is_inside and now_s - track.seen_s < _ABSENCE_S:
-            track.log_holder(EventKind.WENT_INTO, track.box, track.seen_s, others)
+            for box in (track.box, self._ahead()):
+                track.log_holder(EventKind.WENT_INTO, box, track.seen_s, others)
         elif not self._is_away and now_s - track.seen_s >= _ABSENCE_S:
             is_behind = track.history.last(EventKind.WENT_INTO) == track.seen_s
             is_under_a_hand = self._handling.agent(now_s) and not self._is_under_way
@@ -88,6 +89,14 @@ class Activity:
             if self._is_under_way or not (self._handling.agent(now_s) or track.misses):
                 track.settle(frame)
             self._is_under_way, self._run_s, self._travel = False, None, (0, 0, 0)
+
+    def _ahead(self) -> Box:
+        """Where it was moving to. A detector's box stops at the edge of what hides it."""
+        box, (x, y, _) = self._track.box, self._travel
+        if not (self._is_under_way and (x or y)):
+            return box
+        longest = max(abs(x), abs(y))
+        return box.moved(box.width * x / longest, box.height * y / longest)
 
     def _note_speed(self, now_s: float, motion: Motion, min_speed: float) -> None:
         track, history, before_s = self._track, self._track.history, now_s - motion.seconds
