@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box
+from orvos_core.geometry import Box, box_array, pairwise_ious
 from orvos_core.query import motions, ordering, relations
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.past import as_it_was, is_no_load, tells_of_events
@@ -37,6 +37,10 @@ class Context:
     """For the next scene."""
     notes: set[str] = field(default_factory=set)
     """For the reading."""
+    measured: dict[Node, dict[tuple[TrackedObject, ...], tuple[float, float]]] = field(
+        default_factory=dict
+    )
+    """The chance and the closeness of each relation's pairs, for every pass over the tree."""
 
     def log_ranges(self, objects: Sequence[TrackedObject]) -> dict[TrackedObject, float]:
         ranges, source = log_ranges(objects, self.inspector, self.scene.view)
@@ -89,9 +93,12 @@ def _seems_held(one: TrackedObject, scene: Scene) -> bool:
 
 def excluding(node: Not, candidates: list[Candidate], excluded: list[Candidate]) -> list[Candidate]:
     name = f"other than {read_out(node.excluded)}"
+    boxes = (box_array([one.object.box for one in some]) for some in (candidates, excluded))
+    are_near = dict(zip(candidates, pairwise_ious(*boxes), strict=True))
 
     def tested(one: Candidate) -> Candidate:
-        twins = [c for c in excluded if c.object.box.iou(one.object.box) >= _TWIN_IOU]
+        near = (excluded[i] for i in are_near[one].nonzero()[0])
+        twins = [c for c in near if c.object.box.iou(one.object.box) >= _TWIN_IOU]
         twin = max(twins, key=lambda c: (c.object is one.object, c.weight), default=None)
         if twin is None:
             return one.given(Verdict.certain(name, True))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from scipy.special import expit, log_expit
 
 from orvos_core.config.select import SelectConfig
@@ -18,6 +19,7 @@ from orvos_core.query.selection import Belief, Candidate, Verdict
 from orvos_core.query.weights import Weights
 from orvos_core.scene.events import EventKind
 from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.scene.overlaps import overlapping
 from orvos_core.scene.smoothing import moving_average, total_weight
 
 _HOPELESS = -6.0
@@ -176,8 +178,8 @@ class Describer:
             sure = {one for one in kinds if self._feature(one, "detected") >= SURE_DETECTION}
         else:  # Where any object will do, a bowl and the can in it are two.
             sure = {one for one in kinds if kinds[one] > -1 and one.label not in OF_A_PERSON}
-            wholes = [one for one in sure if one.label not in MAY_HOLD]
-            sure -= {one for one in sure if any(_is_part(one, whole) for whole in wholes)}
+            wholes = overlapping(sure, (one for one in sure if one.label not in MAY_HOLD))
+            sure -= {one for one in sure if any(_is_part(one, whole) for whole in wholes[one])}
         held = {one for one in kinds if self._is_held(one) or self._prior(one)}
         return distinct(kinds, lambda one: self._feature(one, "confidence"), sure, held)
 
@@ -238,15 +240,12 @@ def lags(
 
     A sentence more likely means what is plain to see, so a smaller object's fit counts for less.
     """
-    if not gate.has_traits(wanted):
+    if not (kinds and gate.has_traits(wanted)):
         return {}
-    fits = {one: inspector.feature("traits_similarity", wanted, one) for one in kinds}
-
-    def lag(one: TrackedObject, other: TrackedObject) -> float:
-        return fits[one] - fits[other] + max(math.log(one.box.area / other.box.area), 0)
-
-    peers = [one for one in kinds if kinds[one] > 0]
-    return {one: max(min(lag(one, other) for other in [one, *peers]), -_MAX_LAG) for one in fits}
+    fits = np.array([inspector.feature("traits_similarity", wanted, one) for one in kinds])
+    areas, is_peer = np.array([o.box.area for o in kinds]), [odds > 0 for odds in kinds.values()]
+    behind = fits[:, None] - fits[is_peer] + np.log(areas[:, None] / areas[is_peer]).clip(0)
+    return dict(zip(kinds, behind.min(axis=1, initial=0).clip(-_MAX_LAG).tolist(), strict=True))
 
 
 def condition_names(wanted: Describe) -> tuple[str, str]:

@@ -32,6 +32,7 @@ from orvos_core.query.reading import read_out
 from orvos_core.query.selection import Candidate, Memory, RivalCandidate, Selection, Verdict
 from orvos_core.query.weights import Weights, shipped
 from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.scene.overlaps import overlapping
 
 _CLOSE_CALL = 1.5
 _TAKEOVER = 2.0
@@ -294,11 +295,13 @@ def _rivals(chosen: list[Candidate], others: list[Candidate]) -> list[RivalCandi
 
 
 def _each_once(candidates: Sequence[Candidate]) -> list[Candidate]:
-    kept: list[Candidate] = []
+    objects = dict.fromkeys(one.object for one in candidates)
+    near, kept = overlapping(objects, objects), dict[TrackedObject, Candidate]()
     for one in candidates:
-        if all(one.object.box.iou(other.object.box) < conditions.SAME_OBJECT_IOU for other in kept):
-            kept.append(one)
-    return kept
+        boxes = (other.box for other in near[one.object] if other in kept)
+        if all(one.object.box.iou(box) < conditions.SAME_OBJECT_IOU for box in boxes):
+            kept[one.object] = one
+    return list(kept.values())
 
 
 def _joined(outcomes: list[_Outcome]) -> _Outcome:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from orvos_core.geometry import Box
 from orvos_core.scene.objects import TrackedObject
+from orvos_core.scene.overlaps import overlapping
 
 SURE_DETECTION = 0.9
 _CLEAR_ODDS = 3.0
@@ -25,10 +26,11 @@ def distinct(
 
     Two that are `sure` stay two, as a child in front of its mother does.
     """
+    near = overlapping(odds, odds)
 
     def strength(one: TrackedObject) -> tuple[bool, float]:
         is_whole = one in held and not any(
-            odds[other] > 0 and other.box.area > one.box.area and other.nests(one) for other in odds
+            odds[o] > 0 and o.box.area > one.box.area and o.nests(one) for o in near[one]
         )
         lead = (
             _HOLDER_LEAD * (one in held)
@@ -46,12 +48,13 @@ def distinct(
         are_two = is_doubtful or (are_sure and a.box.iou(b.box) < _TWO_OBJECTS_IOU)
         return a.nests(b) and not are_two
 
-    kept: list[TrackedObject] = []
+    kept: dict[TrackedObject, None] = {}
     for one in sorted(odds, key=strength, reverse=True):
         is_one = one in held or confidence(one) >= SURE_DETECTION
-        if (is_one or not _is_group(one, odds)) and not any(covers(k, one) for k in kept):
-            kept.append(one)
-    return kept
+        is_covered = any(other in kept and covers(other, one) for other in near[one])
+        if not is_covered and (is_one or not _is_group(one, {o: odds[o] for o in near[one]})):
+            kept[one] = None
+    return list(kept)
 
 
 def _is_group(one: TrackedObject, odds: Mapping[TrackedObject, float]) -> bool:

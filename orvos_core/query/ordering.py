@@ -123,5 +123,7 @@ def chances_at(
     counts = np.zeros((len(objects), places.stop))
     counts[:, 0] = 1
     for chance in ahead.T[..., None]:
-        counts = counts * (1 - chance) + np.pad(counts, ((0, 0), (1, 0)))[:, :-1] * chance
+        passed = counts[:, :-1] * chance
+        counts *= 1 - chance
+        counts[:, 1:] += passed
     return dict(zip(objects, counts[:, places.start :].sum(axis=1).tolist(), strict=True))

@@ -75,18 +75,21 @@ def related(
         named = [c.object for group in groups for c in group if group[c] > 0.5]
         candidates = [one for one in candidates if one.object not in named]
 
+    measured = {} if ranges else context.measured.setdefault(node, {})
+
+    def option(
+        one: TrackedObject, others: tuple[Candidate, ...]
+    ) -> tuple[float, float, tuple[Candidate, ...]]:
+        if (key := (one, *[other.object for other in others])) not in measured:
+            closeness = relations.closeness(node.relation, one.box, key[1].box)
+            measured[key] = _chance(node, one, key[1:], ranges, context), closeness
+        chance, closeness = measured[key]
+        return chance * math.prod(map(dict.__getitem__, groups, others)), closeness, others
+
     def tested(one: Candidate) -> Candidate:
         if (is_in_contact := contacts.get(one)) is not None or not all(groups):
             return with_condition(one, Verdict.certain(name, bool(is_in_contact)))
-        options = [
-            (
-                _chance(node, one.object, [other.object for other in others], ranges, context)
-                * math.prod(map(dict.__getitem__, groups, others)),
-                relations.closeness(node.relation, one.object.box, others[0].object.box),
-                others,
-            )
-            for others in itertools.product(*groups)
-        ]
+        options = [option(one.object, others) for others in itertools.product(*groups)]
         chance, closeness, others = max(
             options, key=lambda o: (o[0] > 0.5, log_chance(o[0]) + o[1])
         )

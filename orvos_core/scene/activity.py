@@ -64,6 +64,7 @@ class Activity:
         frame: Frame,
         motion: Motion,
         others: Sequence[Track],
+        agents: Sequence[Track],
         gripper: Track | None,
         min_speed: float,
     ) -> None:
@@ -76,7 +77,7 @@ class Activity:
                 self._handling.note_grip(now_s, motion, gripper, others)
             return
         if track.can_be_handled or track.history.is_held:
-            self._handling.note_contact(now_s, motion, others)
+            self._handling.note_contact(now_s, motion, others, agents)
             self._is_under_way &= not self._handling.takes_back_a_move()
         if not track.in_view:
             return

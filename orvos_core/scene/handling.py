@@ -43,10 +43,12 @@ class Handling:
         contact = self._contact
         return contact[0] if contact and now_s - contact[1] <= _CONTACT_LASTS_S else None
 
-    def note_contact(self, now_s: float, motion: Motion, others: Sequence[Track]) -> None:
+    def note_contact(
+        self, now_s: float, motion: Motion, others: Sequence[Track], agents: Sequence[Track]
+    ) -> None:
         """A picture cannot tell touching from passing in front, so its pixels must change too."""
         track, history = self._track, self._track.history
-        near = [one for one in others if one.is_agent and _reaches(_tip(one), track)]
+        near = [one for one in agents if one.is_agent and _reaches(_tip(one), track)]
         is_calm = track.in_view and track.changed_s < now_s and not history.moving
         is_disturbed = history.seen_s < track.changed_s > now_s - _ALONE_S
         if is_at_it := bool(near) and (is_disturbed or not is_calm):

@@ -7,6 +7,7 @@ from orvos_core.geometry import Box, Vector
 from orvos_core.perception.vocabulary import MAY_HOLD
 from orvos_core.scene.depth import surface_of
 from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.scene.overlaps import overlapping
 from orvos_core.video.depth import Depth
 from orvos_core.video.frames import Frame
 
@@ -19,13 +20,13 @@ def things(scene: Scene) -> list[TrackedObject]:
     """The surest first, without the background, and without boxes on parts of others."""
     likely = [one for one in scene.objects if one.score >= _MIN_SCORE or one.is_agent]
     likely.sort(key=lambda one: -one.score)
-    wholes = [one for one in likely if one.label not in MAY_HOLD and one.score > 0.8]
+    wholes = overlapping(likely, (o for o in likely if o.label not in MAY_HOLD and o.score > 0.8))
     return [
         one
         for one in likely
         if not any(
             whole.score > one.score + 0.2 and one.box.share_inside(whole.box) > _PART_SHARE
-            for whole in wholes
+            for whole in wholes[one]
         )
     ]
 

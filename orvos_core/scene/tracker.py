@@ -15,6 +15,7 @@ from orvos_core.scene.handling import wrist_gripper
 from orvos_core.scene.matching import SAME_BOX_IOU, match, recognise
 from orvos_core.scene.motion import Motion, share_of_change
 from orvos_core.scene.objects import Scene
+from orvos_core.scene.overlaps import overlapping
 from orvos_core.scene.sightings import Detect, Sightings
 from orvos_core.scene.track import TRAIL_STEPS, Candidate, Pixels, Track
 from orvos_core.video.frames import Frame, Picture
@@ -205,10 +206,11 @@ class SceneTracker:
             self._wrist = gripper, frame.time_s
         elif self._wrist and frame.time_s - self._wrist[1] < _WRIST_LASTS_S:
             gripper = self._wrist[0]
+        agents = [track for track in in_view if track.is_agent or track.seems_an_arm]
         for track, activity in self._tracks.items():
             activity.note_presence(frame.time_s, in_view)
             if motion and track.shot_id is frame.shot_id:
-                activity.note_step(frame, motion, in_view, gripper, self._config.min_speed)
+                activity.note_step(frame, motion, in_view, agents, gripper, self._config.min_speed)
 
     def _is_lost(self, track: Track, frame: Frame) -> bool:
         if track.detected_s == frame.time_s:
@@ -235,10 +237,8 @@ class SceneTracker:
 
     def _mark_parts(self) -> None:
         tracks = [track for track in self._tracks if track.in_view]
-        wholes = [
-            t for t in tracks if t.score > _WHOLE_SCORE and t.label not in _OPEN and not t.is_agent
-        ]
-        for track in tracks:
+        sure = (t for t in tracks if t.score > _WHOLE_SCORE and t.label not in _OPEN)
+        for track, wholes in overlapping(tracks, (t for t in sure if not t.is_agent)).items():
             track.is_part = (track.is_part and track.history.moving) or any(
                 whole.score > track.score
                 and track.box.share_inside(whole.box) > 0.8
