@@ -1,15 +1,16 @@
 """Scenes whose truth is known, and an inspector that tells it as the networks would."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
-from orvos_core.perception.vocabulary import head_of, meanings
+from orvos_core.perception.vocabulary import AGENTS, head_of, meanings
 from orvos_core.query.evaluation import evaluate
 from orvos_core.query.parsing import parse
-from orvos_core.scene.history import MotionHistory
+from orvos_core.scene.events import ObjectHistory
 from orvos_core.scene.objects import Scene, TrackedObject
 
 VIEW = Box(0, 0, 640, 480)
@@ -33,6 +34,11 @@ TRAITS = {
 }
 
 
+@cache
+def _meanings(noun):
+    return meanings(head_of(noun))
+
+
 @dataclass
 class Thing:
     noun: str
@@ -43,12 +49,14 @@ class Thing:
     look: int = 0
     sureness: float = 1
     """From 0 to 1: how plainly the detectors and the crop show its kind."""
-    history: MotionHistory = field(default_factory=lambda: MotionHistory(0))
+    history: ObjectHistory = field(default_factory=lambda: ObjectHistory(0))
+    is_own_body: bool = False
 
 
 class MadeInspector:
     def __init__(self, things):
         self.things, self.crops, self.verified = things, set(), set()
+        self.in_view = ()
 
     def feature(self, name, wanted, one):
         thing = self.things[one.id]
@@ -58,7 +66,7 @@ class MadeInspector:
             self.crops.add(one.id)
         if name in KIND:
             low, high = KIND[name]
-            fits = not wanted.noun or thing.noun in meanings(head_of(wanted.noun))
+            fits = not wanted.noun or thing.noun in _meanings(wanted.noun)
             return low + (high - low) * fits * (1 if name == "verified" else thing.sureness)
         if name in TRAITS:
             words = [phrase.split()[-1] for phrase in (*wanted.looks, *wanted.details)]
@@ -70,13 +78,19 @@ class MadeInspector:
 
     def embedding(self, one):
         """Things with the same `look` are alike, and no others."""
-        return np.eye(256)[self.things[one.id].look or one.id]
+        return np.eye(1, 256, (self.things[one.id].look or one.id) % 256)[0]
 
     def distance_m(self, one):
         return self.things[one.id].metres
 
     def text_match(self, text, one):
         return float(text == self.things[one.id].text)
+
+    def is_own_body(self, one):
+        return self.things[one.id].is_own_body
+
+    def pointed_at(self, pick):
+        return next((one for one in self.in_view if one.id == pick.id), "it is not there")
 
     def parts(self, wanted, whole):
         box = whole.box.padded(-whole.box.width / 3, -whole.box.height / 3)
@@ -93,12 +107,12 @@ class Table:
     def __init__(self, config=None, **things):
         self.things, self.gone, self.config = things, {}, config or SelectConfig()
         self.inspector, self.time_s, self._memories = MadeInspector({}), 0, {}
-        self._ids = {}
+        self._ids = {name: id_ for id_, name in enumerate(things, 1)}
 
     def ask(self, query):
         self.time_s += 0.25
         scene = Scene(VIEW, self.time_s, self._objects(self.things), self._objects(self.gone))
-        past = self._memories.get(query)
+        past, self.inspector.in_view = self._memories.get(query), scene.objects
         self.last = evaluate(parse(query), scene, self.inspector, self.config, past)
         self._memories[query] = self.last.memory
         return self.names(self.last.chosen)
@@ -112,5 +126,8 @@ class Table:
         for name, thing in things.items():
             id_, box = self._ids.setdefault(name, len(self._ids) + 1), Box(*thing.box)
             self.inspector.things[id_] = thing
-            objects.append(TrackedObject(id_, box, box, thing.history, thing.noun))
+            is_agent = thing.noun in AGENTS
+            objects.append(
+                TrackedObject(id_, box, box, thing.history, thing.noun, 0.9, is_agent, not is_agent)
+            )
         return tuple(objects)

@@ -8,8 +8,8 @@ from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
 from orvos_core.query import program as p
 from orvos_core.query.weights import WEIGHTS_FILE, Weights, shipped
-from orvos_core.scene.history import MotionHistory
-from orvos_core.scene.motion import Movement
+from orvos_core.scene.events import EventKind, ObjectHistory
+from orvos_core.scene.motion import STILL
 from test.query.made import Table, Thing
 
 
@@ -192,7 +192,7 @@ def test_a_box_round_several_is_not_one_of_them():
 
 
 def moved_at(time_s):
-    return MotionHistory(0, movement=Movement(0, 0, 0), first_moved_s=time_s, moved_s=time_s)
+    return ObjectHistory(0, movement=STILL).with_event(EventKind.MOVED, time_s)
 
 
 def test_the_first_to_move_is_not_replaced_when_it_leaves():

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from orvos_core.geometry import Box
 from orvos_core.query import ordering
+from orvos_core.query.past import DEEDS
 from orvos_core.query.program import Order, Relation
 from orvos_core.query.relations import holds
-from orvos_core.scene.history import MotionHistory
+from orvos_core.scene.events import ObjectHistory
 from orvos_core.scene.objects import TrackedObject
 
 VIEW = Box(0, 0, 100, 100)
@@ -16,7 +17,7 @@ BOWL = Box(100, 100, 200, 160)
 
 
 def objects(*boxes):
-    return [TrackedObject(id_, box, box, MotionHistory(0)) for id_, box in enumerate(boxes)]
+    return [TrackedObject(id_, box, box, ObjectHistory(0)) for id_, box in enumerate(boxes)]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ BOXES = st.builds(
 )
 
 
-@given(BOXES, BOXES, BOXES, st.sampled_from(Relation))
+@given(BOXES, BOXES, BOXES, st.sampled_from([r for r in Relation if r not in DEEDS]))
 def test_a_relation_is_no_harder_to_keep_than_to_gain(box, a, b, relation):
     assert holds(relation, box, [a, b]) <= holds(relation, box, [a, b], loosely=True)
     assert not (holds(Relation.LEFT_OF, box, [a]) and holds(Relation.RIGHT_OF, box, [a]))

@@ -1,150 +1,151 @@
-"""Identity, motion and history, on real optical flow with the boxes given."""
+"""Which object is which, and what each is."""
 
-import itertools
-
-import cv2
-import numpy as np
 import pytest
 
-from orvos_core import Camera
-from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
-from orvos_core.query.motions import shows
-from orvos_core.query.program import Motion
-from orvos_core.scene.history import MotionHistory
-from orvos_core.scene.motion import Flow, Movement, baseline
-from orvos_core.scene.tracker import SceneTracker
-from test.fakes import scene
-from test.photos import CUP, cups_on_gravel
+from test.scene.made import BLUE, GREEN, RED, Sprite, Stage
 
-CONFIG = SelectConfig()
+HERE, FAR = Box(40, 40, 80, 80), Box(220, 150, 260, 190)
 
 
-def flow_between(before, after, objects):
-    camera = Camera()
-    camera.observe(before, 0)
-    frame = camera.observe(after, 0.25)
-    return Flow(frame, baseline(frame), objects)
-
-
-def test_the_cameras_own_motion_is_removed():
-    # The camera follows the first cup, so in the image only the second one moves.
-    boxes = [Box(60, 80, 220, 240), Box(384, 80, 544, 240)]
-    flow = flow_between(cups_on_gravel(60, 400)[:, :600], cups_on_gravel(76, 400)[:, 16:616], boxes)
-    followed, resting = map(flow.movement, boxes)
-    assert resting.speed < CONFIG.min_speed
-    assert followed.right == pytest.approx(0.4, abs=0.1)
-
-
-def test_an_object_that_grows_approaches_unless_the_whole_view_does():
-    before, grown = cups_on_gravel(240), cups_on_gravel()
-    grown[72:248, 232:408] = cv2.resize(CUP, (176, 176), interpolation=cv2.INTER_AREA)
-    zoomed = cv2.warpAffine(before, cv2.getRotationMatrix2D((320, 160), 0, 1.1), (640, 320))
-    box = Box(232, 72, 408, 248)
-    assert flow_between(before, grown, [box]).movement(box).growth == pytest.approx(0.35, abs=0.1)
-    assert flow_between(grown, before, [box]).movement(box).growth < -0.2
-    assert flow_between(before, zoomed, [box]).movement(box).speed < CONFIG.min_speed
-
-
-class Watcher:
-    """An object's embedding is its mean colour. Those with ids in `wanted` are of interest."""
-
-    def __init__(self, *wanted):
-        self.camera, self.tracker = Camera(), SceneTracker(CONFIG, itertools.count(1))
-        self.time_s, self.wanted = 0, wanted
-
-    def see(self, rgb, *boxes):
-        def embed(one):
-            colour = rgb[one.box.slices].mean(axis=(0, 1))
-            return colour / np.linalg.norm(colour)
-
-        self.time_s += 0.25
-        frame = self.camera.observe(rgb, self.time_s)
-        self.scene = self.tracker.update(frame, dict.fromkeys(boxes, "box"), list(boxes), embed)
-        in_view = [one.id for one in self.scene.objects]
-        self.tracker.watch(self.scene, set(self.wanted) & set(in_view), embed)
-        return in_view
-
-
-HERE, THERE, FAR = Box(20, 20, 60, 60), Box(26, 20, 66, 60), Box(100, 60, 140, 100)
+def in_view(stage):
+    return sorted(one.id for one in stage.scene.objects)
 
 
 def test_an_id_follows_its_object_and_not_another_in_the_same_place():
-    watcher = Watcher()
-    assert watcher.see(scene(red=HERE), HERE) == watcher.see(scene(red=THERE), THERE) == [1]
-    assert watcher.see(scene(green=THERE), THERE) == [2]
+    stage = Stage(cup=Sprite("cup", HERE)).step().play(3, cup=(6, 0))
+    stage.sprites = {"bottle": Sprite("bottle", stage.sprites["cup"].box, GREEN)}
+    assert (stage.step().ids, in_view(stage)) == ({"cup": [1], "bottle": [2]}, [2])
 
 
-def test_an_object_outlives_a_missed_detection_but_not_its_pixels():
-    watcher = Watcher(1)
-    assert watcher.see(scene(red=HERE), HERE) == watcher.see(scene(red=HERE)) == [1]
-    assert watcher.see(scene()) == []
-    assert [one.id for one in watcher.scene.gone] == [1]
+@pytest.mark.parametrize("lower_px", [50, 24, 10])
+def test_look_alikes_that_cross_keep_their_ids(lower_px):
+    stage = Stage(a=Sprite("cup", HERE), b=Sprite("cup", HERE.moved(160, lower_px))).step()
+    assert stage.play(16, a=(10, 0), b=(-10, 0)).ids == {"a": [1], "b": [2]}
+    assert in_view(stage) == [1, 2]
 
 
-def test_one_that_returns_has_its_id_and_its_past_and_has_entered_again():
-    watcher = Watcher(1)
-    watcher.see(scene(red=HERE), HERE)
-    watcher.see(scene())
-    assert watcher.see(scene(green=HERE, red=FAR), HERE, FAR) == [2, 1]
-    history = watcher.scene.objects[1].history
-    assert (history.seen_s, history.entered_s, watcher.scene.gone) == (0, 0.5, ())
-
-
-def test_features_last_until_the_look_changes():
-    watcher, grown = Watcher(), Box(20, 20, 75, 75)
-    watcher.see(scene(red=HERE), HERE)
-    watcher.scene.objects[0].features["embedding"] = 1
-    watcher.see(scene(red=THERE), THERE)
-    assert watcher.scene.objects[0].features == {"embedding": 1}
-    assert watcher.see(scene(red=grown), grown) == [1]
-    assert watcher.scene.objects[0].features == {}
-
-
-def test_a_scene_is_not_changed_by_the_next():
-    watcher = Watcher()
-    watcher.see(scene(red=HERE), HERE)
-    (before,) = watcher.scene.objects
-    watcher.see(scene(red=THERE), THERE)
-    assert (before.box, before.history.moving) == (HERE, False)
-    assert watcher.scene.objects[0].history.moving
-
-
-def test_what_a_detector_notices_late_has_not_entered():
-    watcher, green = Watcher(), Box(90, 20, 130, 60)
-    watcher.see(scene(red=HERE))
-    watcher.see(scene(red=HERE, green=green), HERE, green)
-    assert [one.history.entered_s for one in watcher.scene.objects] == [None, 0.25]
-
-
-def test_the_last_sliver_of_an_object_is_not_found_anew():
-    watcher, wide = Watcher(1), scene((320, 120), red=(10, 30, 90, 90))
-    for x in range(0, 80, 6):
-        box = Box(max(10 - x, 0), 30, 90 - x, 90)
-        again = [box.padded(0, 25)] if x > 72 else []
-        in_view = watcher.see(wide[:, x : x + 160], box, *again)
-        if x <= 60:
-            assert in_view == [1]
-    assert in_view == []
-
-
-def shown(*speeds):
-    history = MotionHistory(0)
-    for step, speed in enumerate(speeds):
-        history.record(step / 4, Movement(speed, 0, 0), CONFIG.min_speed)
-    return {m.name for m in Motion if shows(history, m, len(speeds) / 4, CONFIG)}
+@pytest.mark.parametrize("speed_px", [0, 8])
+def test_an_object_outlives_missed_detections_but_not_its_pixels(speed_px):
+    stage = Stage(cup=(cup := Sprite("cup", HERE))).play(2, cup=(speed_px, 0))
+    cup.is_detected = False
+    assert in_view(stage.play(3, cup=(speed_px, 0))) == [1]
+    assert (stage["cup"].misses, stage["cup"].box) == (3, pytest.approx(cup.box, abs=3))
+    cup.is_detected = True
+    assert (stage.play(1, cup=(speed_px, 0)).ids, stage["cup"].misses) == ({"cup": [1]}, 0)
+    stage.sprites.clear()
+    assert (in_view(stage.step()), [one.id for one in stage.scene.gone]) == ([], [1])
 
 
 @pytest.mark.parametrize(
-    ("speeds", "expected"),
-    [
-        ((0, 0), "STILL NEVER_MOVED STILL_AT_FIRST"),
-        ((0, 0.06, 0), "STILL NEVER_MOVED STILL_AT_FIRST"),
-        ((0, -0.3), "MOVING LEFTWARD STARTED HAS_MOVED STILL_AT_FIRST"),
-        ((0.3, 0.04), "MOVING RIGHTWARD HAS_MOVED"),
-        ((0.3, 0), "STILL STOPPED HAS_MOVED"),
-    ],
-    ids=["at rest", "a twitch", "sets off", "slows", "stops"],
+    ("start", "move"),
+    [((-40, 90), (8, 0)), ((320, 90), (-8, 0)), ((90, -40), (0, 8)), ((90, 240), (0, -8))],
+    ids=["left", "right", "top", "bottom"],
 )
-def test_history(speeds, expected):
-    assert shown(*speeds) == set(expected.split())
+def test_what_enters_by_an_edge_has_one_id(start, move):
+    stage = Stage(cup=Sprite("cup", Box(0, 0, 40, 40).moved(*start))).step().play(9, cup=move)
+    assert (stage.ids, in_view(stage), stage.scene.gone) == ({"cup": [1]}, [1], ())
+
+
+def test_a_pan_away_and_back_changes_no_id():
+    stage = Stage(near=Sprite("cup", HERE), far=Sprite("cup", HERE.moved(330, 0))).step()
+    assert in_view(stage.play(10, pan_px=12)) == [2]
+    assert in_view(stage.play(10, pan_px=-12)) == [1]
+    assert stage.ids == {"near": [1], "far": [2]}
+
+
+@pytest.mark.parametrize("is_detected", [True, False], ids=["a book", "an unknown thing"])
+def test_look_alikes_keep_their_ids_as_something_passes_in_front(is_detected):
+    cups = {name: Sprite("cup", (x, 100, x + 30, 140)) for name, x in (("a", 100), ("b", 170))}
+    stage = Stage(**cups, book=Sprite("book", (10, 70, 70, 170), BLUE, is_detected)).play(2)
+    assert stage.play(5, book=(15, 0))["a"] in stage.scene.gone
+    stage.play(10, book=(15, 0))
+    assert (stage.ids["a"], stage.ids["b"], stage.scene.gone) == ([1], [2], ())
+
+
+@pytest.mark.parametrize(("away_s", "ids"), [(1, [1]), (29, [1]), (90, [1, 3])])
+def test_one_that_returns_beside_a_look_alike_is_known_for_a_while(away_s, ids):
+    stage = Stage(cup=Sprite("cup", HERE), twin=Sprite("cup", FAR)).play(3)
+    cup = stage.sprites.pop("cup")
+    stage.play(4).step(away_s)
+    cup.box, stage.sprites["cup"] = FAR.moved(-55, 0), cup
+    assert stage.play(2).ids == {"cup": ids, "twin": [2]}
+
+
+def test_after_a_cut_an_id_goes_by_looks_and_not_by_place():
+    stage = Stage(cup=Sprite("cup", HERE), book=Sprite("book", FAR, BLUE)).play(3)
+    shot_id, stage.ground = stage.frame.shot_id, 1
+    stage.sprites = {"cup": Sprite("cup", FAR), "bottle": Sprite("bottle", HERE, GREEN)}
+    assert stage.step().frame.shot_id is not shot_id
+    assert stage.scene.motion is None
+    assert stage.play(4).ids["cup"] == [1]
+    assert stage.ids["bottle"][0] > 2
+    assert stage["book"] in stage.scene.gone
+    assert "MOVED" not in stage.events("cup")
+
+
+def test_the_last_sliver_of_an_object_is_not_found_anew():
+    stage = Stage(box=Sprite("box", (10, 60, 130, 150))).play(2).play(8, pan_px=12)
+    assert in_view(stage) == [1]
+    stage.sprites["sliver"] = Sprite("box", (106, 60, 130, 150))
+    assert in_view(stage.play(1, pan_px=12)) == []
+
+
+def test_what_an_object_is_comes_from_its_whole_past():
+    stage = Stage(laptop=(laptop := Sprite("laptop", HERE, taken_for="book"))).step()
+    assert stage["laptop"].label == "book"
+    laptop.taken_for = ""
+    assert stage.play(12)["laptop"].label == "laptop"
+    laptop.taken_for = "book"
+    assert stage.play(8)["laptop"].label == "laptop"
+    assert stage.play(8)["laptop"].label == "book"
+
+
+def test_the_first_look_stays_among_a_few_as_an_object_changes():
+    stage = Stage(box=(box := Sprite("box", HERE))).step()
+    for _ in range(20):
+        box.box = box.box.padded(box.box.width / 30, box.box.height / 30).moved(2, 2)
+        stage.step(0.5)
+    looks = stage["box"].looks
+    assert 3 < len(looks) <= 6
+    assert looks[0].box == HERE
+    assert looks[-1].box.area > 4 * HERE.area
+
+
+def test_a_crop_lasts_until_the_look_changes():
+    stage = Stage(cup=(cup := Sprite("cup", HERE)), book=Sprite("book", FAR, BLUE)).step()
+    first, other = stage["cup"].crop, stage["book"].crop
+    assert stage.play(6).play(6, cup=(6, 0))["cup"].crop is first
+    cup.box = cup.box.padded(6, 6)
+    grown = stage.step()["cup"].crop
+    assert grown.box == cup.box
+    cup.colour = (RED[0] - 70, *RED[1:])
+    assert stage.play(5)["cup"].crop is not grown
+    assert stage["book"].crop is other
+
+
+def test_a_scene_is_not_changed_by_the_next():
+    stage = Stage(cup=Sprite("cup", HERE)).step()
+    before = stage["cup"]
+    assert stage.play(2, cup=(6, 0))["cup"].history.moving
+    assert (before.box, before.history.moving, len(before.trail)) == (HERE, False, 1)
+
+
+def test_an_interrupted_update_changes_nothing():
+    def interrupt():
+        raise TimeoutError
+
+    stage = Stage(cup=Sprite("cup", HERE)).step()
+    with pytest.raises(TimeoutError):
+        stage.tracker.update(stage.observe(), interrupt=interrupt)
+    assert (stage.step().scene.motion.since, len(stage["cup"].trail)) == (0, 2)
+
+
+def test_the_frames_between_two_updates_carry_a_fast_object_past_its_look_alike():
+    stage = Stage(a=(a := Sprite("cup", HERE)), b=Sprite("cup", HERE.moved(60, 50))).play(2)
+    between = []
+    for _ in range(8):
+        a.box = a.box.moved(20, 0)
+        between.append(stage.observe())
+    scene = stage.tracker.update(between[-1], between)
+    assert {one.id: one.box for one in scene.objects} == {1: a.box, 2: HERE.moved(60, 50)}
