@@ -12,7 +12,7 @@ from orvos_core.query.past import as_it_was, is_no_load, tells_of_events
 from orvos_core.query.program import Filter, Motion, Node, Not, Order, Rank, Relate, Relation
 from orvos_core.query.ranging import apparent_range, log_ranges
 from orvos_core.query.ranker import log_chance
-from orvos_core.query.reading import read_out
+from orvos_core.query.reading import condition_name, read_out
 from orvos_core.query.selection import Candidate, Memory, Verdict
 from orvos_core.scene.objects import Scene, TrackedObject
 
@@ -135,8 +135,7 @@ def ordered(
         keys = ordering.keys(list(weights), node.by, view)
     elif weights:
         keys = ordering.from_the_middle(weights, view, node.soft)
-    name = node.by.value.replace("_", " ")
-    name = f"the {name} one" if node.place == 1 else f"number {node.place} by {name}"
+    name = condition_name(node)
     if number is None and node.place == 1 and (node.soft or not nested):
         is_absolute = node.by in ordering.DIRECTIONS and not nested
         return first_half(name, candidates, keys, weights, 0 if is_absolute else None)

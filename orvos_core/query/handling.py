@@ -41,8 +41,8 @@ def by_events(
         return found
     sign, weights = 1 if node.when is When.FIRST else -1, counting(found)
     keys = {one: min(sign * s for s in when[one]) / TIME_STEP_S for one in weights}
-    places = range(number or 1)
-    return placed(node, f"the {node.when.value}", found, keys, weights, places, False, context)
+    name, places = f"{name} {node.when.value}", range(number or 1)
+    return placed(node, name, found, keys, weights, places, False, context)
 
 
 def in_contact(

@@ -125,6 +125,21 @@ def _relate(node: Relate) -> str:
     return f"{inner} {node.relation.value.replace('_', ' ')} {anchors}{_EARLIER[node.when]}"
 
 
+def condition_name(node: Relate | Rank) -> str:
+    """For its verdicts: "left of [bowl]", "that took in [ball]", "that was put down last"."""
+    if isinstance(node, Relate):
+        anchors = " and ".join(map(read_out, node.anchors))
+        if event := _EVENTS.get(node.relation):
+            return f"{event} {anchors}"
+        name = f"{node.relation.value.replace('_', ' ')} {anchors}"
+    elif clause := _event_order(node):
+        return clause
+    else:
+        name = node.by.value.replace("_", " ")
+        name = f"the {name} one" if node.place == 1 else f"number {node.place} by {name}"
+    return f"that was {name}{_EARLIER[node.when]}" if node.when else name
+
+
 def _pick(node: Pick) -> str:
     if node.id:
         return f"object {node.id}"
@@ -137,14 +152,21 @@ def _pick(node: Pick) -> str:
 def _rank(node: Rank) -> str:
     name, inner = node.by.value.replace("_", " "), _inner(node.of)
     place = f"{_ordinal(node.place)} " if node.place > 1 else ""
-    if name.endswith(("first", "last")):
-        event, _, end = name.rpartition(" ")
-        event = f"was {event}" if event in _PASSIVE else event
-        when = place.strip() if place and end == "first" else f"{place}{end}"
-        return f"the {inner} that {event} {when}"
+    if clause := _event_order(node):
+        return f"the {inner} {clause}"
     if node.soft and not place:
         return _LOOSE.get(node.by, f"{{}} at the {name}").format(inner)
     return f"the {place}{_SUPERLATIVES.get(node.by, name)} {inner}"
+
+
+def _event_order(node: Rank) -> str:
+    """Such as "that moved 2nd last". Empty for any other kind of order."""
+    event, _, end = node.by.value.replace("_", " ").rpartition(" ")
+    if end not in ("first", "last"):
+        return ""
+    if node.place > 1:
+        end = _ordinal(node.place) + " last" * (end == "last")
+    return f"that was {event} {end}" if event in _PASSIVE else f"that {event} {end}"
 
 
 def _ordinal(number: int) -> str:

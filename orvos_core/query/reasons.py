@@ -33,6 +33,7 @@ def why_not(node: Node, candidates: Sequence[Candidate], number: int | None = 1)
             if all(verdict.failure for verdict in verdicts.values()):
                 return verdicts[left[0]].failure
             none = {1: "and it is not", 2: "neither is"}.get(len(left), "none is")
+            none = "but none" if names[0].startswith("that ") else none
             return f"{_counted(len(left), kind, met)}, {none} {names[0]}"
         left, met = passing, met + [name for name in names if name != indefinite(kind)]
     is_short = len(left) < (number or 1)
@@ -41,6 +42,7 @@ def why_not(node: Node, candidates: Sequence[Candidate], number: int | None = 1)
 
 def _counted(count: int, kind: str, met: list[str]) -> str:
     counted = f"{count} {kind if count == 1 else plural(kind)}"
+    met = [name.removeprefix("that ").removeprefix("was ") for name in met]
     return f"{counted} ({', '.join(met)})" if met else counted
 
 

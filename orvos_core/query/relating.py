@@ -21,7 +21,7 @@ from orvos_core.query.past import DEEDS, as_it_was
 from orvos_core.query.program import Relate, Relation, subject_of
 from orvos_core.query.ranging import FROM_IMAGE
 from orvos_core.query.ranker import log_chance
-from orvos_core.query.reading import read_out
+from orvos_core.query.reading import condition_name
 from orvos_core.query.selection import Candidate, Verdict
 from orvos_core.scene.objects import TrackedObject
 
@@ -53,7 +53,7 @@ def related(
     context: Context,
 ) -> list[Candidate]:
     groups = [anchor.weights for anchor in anchors]
-    name = f"{node.relation.value.replace('_', ' ')} {' and '.join(map(read_out, node.anchors))}"
+    name = condition_name(node)
     if node.relation in DEEDS:
         return by_events(node, name, candidates, groups[0], number, context)
     contacts = _contacts(node, candidates, groups[0], context)

@@ -13,7 +13,7 @@ class Verdict(NamedTuple):
     """How one object fares on one condition."""
 
     condition: str
-    """A kind of thing, or what follows "is": "red", "next to the laptop"."""
+    """A kind of thing; what follows "is", as "red" does; or a clause: "that has moved"."""
     chance: float
     passes: bool
     weight: float
