@@ -313,9 +313,12 @@ class Track:
             self.extent = flowed
 
     def _is_at_rest(self, picture: Picture) -> bool:
+        """If it is plainly on its way elsewhere, what is now in its place is a look-alike."""
         rest = self.rest
+        is_away = self.history.moving and not (self.misses or self.extent.iou(rest.box))
         return (
-            rest.box.share_inside(self.view) > 0.9
+            not (is_away and share_changed(self._patch, rest.patch) <= _FOUND)
+            and rest.box.share_inside(self.view) > 0.9
             and share_changed(patch(picture, rest.box), rest.patch) <= UNCHANGED
         )
 

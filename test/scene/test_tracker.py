@@ -25,6 +25,11 @@ def test_look_alikes_that_cross_keep_their_ids(lower_px):
     assert in_view(stage) == [1, 2]
 
 
+def test_a_look_alike_that_comes_to_where_it_stood_does_not_take_its_id():
+    stage = Stage(a=Sprite("cup", HERE.moved(56, 0)), b=Sprite("cup", HERE)).play(3)
+    assert stage.play(10, a=(8, 0), b=(8, 0)).ids == {"a": [1], "b": [2]}
+
+
 @pytest.mark.parametrize("speed_px", [0, 8])
 def test_an_object_outlives_missed_detections_but_not_its_pixels(speed_px):
     stage = Stage(cup=(cup := Sprite("cup", HERE))).play(2, cup=(speed_px, 0))
