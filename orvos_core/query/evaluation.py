@@ -131,11 +131,12 @@ class _Run:
             case Filter():
                 found = conditions.filtered(node, self.candidates(node.of, number, nested), context)
             case Relate():
-                subjects = self.candidates(node.of, number, nested)
+                subjects = self._contenders(node, self.candidates(node.of, number, nested))
                 anchors = [self._anchors(anchor, bool(subjects)) for anchor in node.anchors]
                 found = relating.related(node, subjects, anchors, number, context)
             case Rank():
                 subjects = self.candidates(node.of, None, nested or number is not None)
+                subjects = self._contenders(node, subjects)
                 found = conditions.ordered(node, subjects, number, nested, context)
             case Not():
                 subjects = self.candidates(node.of, number, nested)
@@ -157,10 +158,16 @@ class _Run:
         return found
 
     def _may_be_meant(self, one: Candidate) -> bool:
-        context = self.context
-        if one.object in context.scene.gone:
-            return False
-        return not (one.is_possible and context.inspector.is_own_body(one.object))
+        return not (one.object in self.context.scene.gone or self._is_own_body(one))
+
+    def _contenders(self, node: Rank | Relate, subjects: list[Candidate]) -> list[Candidate]:
+        """The robot's own body takes no place in an order that picks the target."""
+        if conditions.is_an_order(node) and any(node is own for own in _of_the_target(self.target)):
+            return [one for one in subjects if not self._is_own_body(one)]
+        return subjects
+
+    def _is_own_body(self, one: Candidate) -> bool:
+        return one.is_possible and self.context.inspector.is_own_body(one.object)
 
     def _describer(self, wanted: Describe) -> Describer:
         context = self.context
@@ -250,6 +257,13 @@ class _Run:
 
         best = max(eligible, key=standing)
         return _Outcome([best], ranked, "", _rivals([best], [c for c in passing if c is not best]))
+
+
+def _of_the_target(node: Node) -> Iterator[Node]:
+    """Those that tell of the target itself, and not of an anchor or of what is excluded."""
+    yield node
+    for child in children(node)[: None if isinstance(node, And | Or) else 1]:
+        yield from _of_the_target(child)
 
 
 def _shared(target: Node) -> Iterator[Node]:
