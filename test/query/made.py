@@ -117,6 +117,9 @@ class Table:
         self._memories[query] = self.last.memory
         return self.names(self.last.chosen)
 
+    def id_of(self, name):
+        return self._ids.setdefault(name, len(self._ids) + 1)
+
     def names(self, candidates):
         ids = {one.object.id for one in candidates}
         return " ".join(name for name, id_ in self._ids.items() if id_ in ids)
@@ -124,7 +127,7 @@ class Table:
     def _objects(self, things):
         objects = []
         for name, thing in things.items():
-            id_, box = self._ids.setdefault(name, len(self._ids) + 1), Box(*thing.box)
+            id_, box = self.id_of(name), Box(*thing.box)
             self.inspector.things[id_] = thing
             is_agent = thing.noun in AGENTS
             objects.append(

@@ -11,6 +11,7 @@ from orvos_core.query.weights import WEIGHTS_FILE, Weights, shipped
 from orvos_core.scene.events import EventKind, ObjectHistory
 from orvos_core.scene.motion import STILL
 from test.query.made import Table, Thing
+from test.query.test_past import kitchen
 
 
 def laid_table():
@@ -205,6 +206,31 @@ def test_the_first_to_move_is_not_replaced_when_it_leaves():
     assert [table.ask("the cup that moved first") for _ in range(3)] == [""] * 3
 
 
+def test_a_pick_is_an_object_that_conditions_and_relations_can_use():
+    table = laid_table()
+    bowl = p.Pick(id=table.id_of("bowl"))
+    inside = p.Relate(of=p.Describe(), relation=p.Relation.IN, anchors=(bowl,))
+    others = p.Count(of=p.Not(of=p.Describe(noun="bowl"), excluded=bowl))
+    found = [table.ask(node.model_dump_json()) for node in (bowl, inside, others)]
+    assert found == ["bowl", "spoon", "empty"]
+    del table.things["bowl"]
+    for node in (bowl, inside):
+        assert (table.ask(node.model_dump_json()), table.last.reason) == ("", "it is not there")
+
+
+def test_the_robots_own_body_is_never_a_match_but_may_be_referred_to():
+    table = laid_table()
+    table.things["red"].is_own_body = True
+    assert table.ask("the cups") == "white blue"
+    assert (table.ask("the red cup"), bool(table.last.reason)) == ("", True)
+    assert table.ask('{"id": 1}') == ""
+    assert table.ask("the leftmost cup") == "white"
+    assert table.ask("the nearest cup") == "blue"
+    assert table.ask("the bowl closest to the leftmost cup") == "bowl"
+    table.things["white"].is_own_body = True
+    assert table.ask("the cup closest to the spoon") == "blue"
+
+
 PLACES = st.lists(st.integers(0, 47), min_size=1, max_size=8, unique=True)
 CONDITIONS = ["red", "blue", "next to the bowl", "left of the bowl", "labelled 85"]
 
@@ -242,10 +268,17 @@ def grown(nodes):
     return st.one_of(
         st.builds(p.Filter, of=nodes, motion=st.sampled_from(p.Motion), soft=st.booleans()),
         st.builds(p.Rank, of=nodes, by=st.sampled_from(p.Order), place=st.integers(1, 3)),
+        st.builds(p.Rank, of=nodes, by=st.sampled_from(p.Order), when=st.sampled_from(p.When)),
         st.builds(p.Rank, of=nodes, by=st.sampled_from(p.Order), soft=st.just(True)),
         st.builds(p.Count, of=nodes, number=st.none() | st.integers(1, 3)),
         st.builds(p.Relate, of=nodes, relation=st.just(p.Relation.BETWEEN), anchors=pair),
-        st.builds(p.Relate, of=nodes, relation=st.sampled_from(BINARY), anchors=st.tuples(nodes)),
+        st.builds(
+            p.Relate,
+            of=nodes,
+            relation=st.sampled_from(BINARY),
+            anchors=st.tuples(nodes),
+            when=st.sampled_from([None, *p.When]),
+        ),
         st.builds(p.And, items=pair),
         st.builds(p.Or, items=pair, ordered=st.booleans()),
         st.builds(p.Not, of=nodes, excluded=nodes),
@@ -255,20 +288,23 @@ def grown(nodes):
 
 BINARY = [relation for relation in p.Relation if relation is not p.Relation.BETWEEN]
 LEAVES = [p.Describe(noun=noun) for noun in (None, "cup", "spoon", "laptop")]
-LEAVES += [p.Describe(noun="bowl", looks=("white",)), p.Region(surface="floor")]
+LEAVES += [p.Describe(noun="bowl", looks=("white",)), p.Region(surface="floor"), p.Pick(id=2)]
 
 
 @pytest.mark.filterwarnings("ignore:Generating overly large repr")
 @settings(max_examples=300)
-@given(st.recursive(st.sampled_from(LEAVES), grown, max_leaves=5))
-def test_any_program_selects_distinct_objects_or_says_why_not(node):
-    table = laid_table()
+@given(st.recursive(st.sampled_from(LEAVES), grown, max_leaves=5), st.booleans())
+def test_any_program_selects_distinct_objects_or_says_why_not(node, has_a_past):
+    table = kitchen() if has_a_past else laid_table()
+    if has_a_past:
+        table.gone["red"] = table.things.pop("red")
     for _ in range(2):
         table.ask(node.model_dump_json())
         chosen = [one.object.id for one in table.last.chosen]
         ids = chosen + [rival.candidate.object.id for rival in table.last.rivals]
         assert len(set(ids)) == len(ids)
         assert chosen or table.last.reason
+        assert not set(ids) & set(map(table.id_of, table.gone))
 
 
 def test_the_weights_are_small_and_survive_their_file(tmp_path):
