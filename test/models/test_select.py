@@ -9,7 +9,9 @@ import pytest
 
 from orvos_core import Camera, Depth, Intrinsics, Segmenter, State
 from orvos_core.perception.observation import Observation
+from orvos_core.reasoners import Context
 from orvos_core.runtime.device import Runtime
+from orvos_core.scene.tracker import SceneTracker
 from orvos_core.video.images import read_rgb
 from orvos_core.video.sources import open_footage
 from test.photos import CAT, CUP, cups_on_gravel
@@ -25,15 +27,14 @@ def pasted(ground, photo, left):
 
 
 def answers(segmenter, queries, frames, period_s=0.25):
-    """For each query and frame, the slots of 160 px that the referents' centres are in."""
-    reasoner, camera = segmenter.models.reasoner, Camera()
-    states = {query: reasoner.start(query) for query in queries}
+    """For each query and frame, the slots of 160 px that the instances' centres are in."""
+    streams, camera = {query: segmenter.stream(query) for query in queries}, Camera()
     seen = {query: [] for query in queries}
     for i, rgb in enumerate(frames):
         frame = camera.observe(rgb, i * period_s)
-        for query, state in states.items():
-            referents = reasoner.decide(frame, state, lambda: None).referents
-            seen[query].append(sorted(int(r.box.centre[0] // SIDE) for r in referents))
+        for query, stream in streams.items():
+            instances = stream.process(frame).instances
+            seen[query].append(sorted(int(one.box.centre[0] // SIDE) for one in instances))
     return seen
 
 
@@ -127,28 +128,31 @@ def test_the_target_returns_after_100_frames_beside_a_look_alike(segmenter):
 
 
 def test_an_unchanged_object_is_looked_at_once(segmenter, monkeypatch):
-    boxes, embedding = [], Observation.embedding
-    monkeypatch.setattr(
-        Observation, "embedding", lambda *given: boxes.append(given[1]) or embedding(*given)
-    )
-    stream = segmenter.stream("the cup")
+    boxes, crop = [], Observation._crop
+    monkeypatch.setattr(Observation, "_crop", lambda *given: boxes.append(given[1]) or crop(*given))
+    stream = segmenter.stream("the red cup")
     (cup,) = stream.step(CUP, 0).instances
     first, boxes[:] = boxes[:], []
     assert any(box.iou(cup.box) > 0.8 for box in first)
     assert stream.step(np.roll(CUP, 3, axis=1), 5).present
-    assert not any(again.iou(box) > 0.8 for again in boxes for box in first)
+    assert not any(box.iou(cup.box) > 0.8 for box in boxes)
 
 
 def test_a_known_scene_runs_no_image_through_a_network_even_for_a_new_query(segmenter, monkeypatch):
-    reasoner, camera = segmenter.models.reasoner, Camera()
-    state = reasoner.start("the cup")
-    first = reasoner.decide(camera.observe(CUP, 0), state, lambda: None)
+    reasoner, camera, ids = segmenter.models.reasoner, Camera(), itertools.count(1)
+    tracker = SceneTracker(reasoner.detect, reasoner.config, ids)
+
+    def referents(frame, *states):
+        context = Context(tracker.update(frame))
+        return [reasoner.decide(frame, state, lambda: None, context).referents for state in states]
+
+    state = reasoner.start("the cup", ids)
+    ((first,),) = referents(camera.observe(CUP, 0), state)
     monkeypatch.setattr(Runtime, "pixels", None)
     noise = np.random.default_rng(0).normal(0, 3, CUP.shape)
     frame = camera.observe((CUP + noise).clip(0, 255).astype(np.uint8), 5)
-    for known in (state, reasoner.start("find a cup")):
-        (referent,) = reasoner.decide(frame, known, lambda: None).referents
-        assert referent.box == first.referents[0].box
+    for (referent,) in referents(frame, state, reasoner.start("find a cup", ids)):
+        assert (referent.id, referent.box) == (first.id, first.box)
 
 
 def test_the_vlm_answers_the_same_whatever_it_was_asked_before(segmenter):
@@ -160,12 +164,12 @@ def test_the_vlm_answers_the_same_whatever_it_was_asked_before(segmenter):
 
 def test_a_block_is_found_by_its_colour(segmenter, data):
     rgb, _ = next(open_footage(str(data / "robot/droid/val_0002_ext.mp4")).frames)
-    reasoner, frame = segmenter.models.reasoner, Camera().observe(rgb, 0)
+    frame = Camera().observe(rgb, 0)
     green, purple = (
-        reasoner.decide(frame, reasoner.start(f"the {colour} block"), lambda: None).referents
+        segmenter.stream(f"the {colour} block").process(frame).instances
         for colour in ("green", "purple")
     )
-    assert [referent.box.centre for referent in green] == [pytest.approx((207, 131), abs=6)]
+    assert [block.box.centre for block in green] == [pytest.approx((207, 131), abs=6)]
     assert purple == ()
 
 
