@@ -14,6 +14,8 @@ import numpy as np
 import typer
 
 from orvos_core import Camera, Segmenter
+from orvos_core.reasoners import Context
+from orvos_core.scene.tracker import SceneTracker
 from orvos_core.video.images import read_rgb
 from orvos_core.video.sources import open_footage
 
@@ -42,21 +44,27 @@ def crowded_photos(coco):
 
 
 def answers(reasoner, rgb, names):
-    """Seconds, with fresh noise on every frame."""
-    noise, stamps = np.random.default_rng(0), itertools.count()
+    """Seconds for the scene's update and the answer, with fresh noise on every frame."""
+    noise, stamps, ids = np.random.default_rng(0), itertools.count(), itertools.count(1)
 
-    def answer(camera, state):
+    def new_view():
+        return Camera(), SceneTracker(reasoner.detect, reasoner.config, ids)
+
+    def decide(frame, tracker, state):
+        reasoner.decide(frame, state, lambda: None, Context(tracker.update(frame)))
+
+    def answer(camera, tracker, state):
         noisy = (rgb + noise.normal(0, SENSOR_NOISE, rgb.shape)).clip(0, 255).astype(np.uint8)
-        return timed(reasoner.decide, camera.observe(noisy, next(stamps)), state, lambda: None)
+        return timed(decide, camera.observe(noisy, next(stamps)), tracker, state)
 
-    camera, state = Camera(), reasoner.start(f"the {names[0]}")
+    view, state = new_view(), reasoner.start(f"the {names[0]}", ids)
     return {
         "vlm pass": timed(reasoner.models.verifier.encode, rgb),
-        "first": answer(camera, state),
-        "again": answer(camera, state),
-        "same kind": answer(camera, reasoner.start(f"the largest {names[0]}")),
-        "other kind": answer(camera, reasoner.start(f"the {names[1]}")),
-        "other kind, new scene": answer(Camera(), reasoner.start(f"the {names[1]}")),
+        "first": answer(*view, state),
+        "again": answer(*view, state),
+        "same kind": answer(*view, reasoner.start(f"the largest {names[0]}", ids)),
+        "other kind": answer(*view, reasoner.start(f"the {names[1]}", ids)),
+        "other kind, new scene": answer(*new_view(), reasoner.start(f"the {names[1]}", ids)),
     }
 
 

@@ -4,6 +4,7 @@ Names are COCO's classes. The sentences and the boxes in this folder's tables ar
 """
 
 import csv
+import itertools
 import json
 import random
 from collections import defaultdict
@@ -22,9 +23,11 @@ from orvos_core.perception.vocabulary import head_of, meanings
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.parsing import parse
 from orvos_core.query.program import Describe, PartOf, Program, Region, subject_of, walk
+from orvos_core.reasoners import Context
 from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.reasoners.select.search import Search
 from orvos_core.scene.objects import Scene
+from orvos_core.scene.tracker import SceneTracker
 from orvos_core.video.frames import Frame
 from orvos_core.video.images import read_rgb
 
@@ -93,10 +96,17 @@ def questions(coco: Path, reasoner: SelectReasoner) -> Iterator[Question]:
             if row["kind"] in ("name", "box", "absent"):
                 versions.append((twin, [boxes and list(map(moved, boxes)) for boxes in labels]))
             for shown, boxes in versions:
-                seen = Search(program, reasoner.models, reasoner.config).look(shown, lambda: None)
+                seen = _look(program, shown, reasoner)
                 yield Question(
                     id_, row["kind"], row["sentence"], program, shown is twin, *boxes, *seen
                 )
+
+
+def _look(program: Program, frame: Frame, reasoner: SelectReasoner) -> tuple[Scene, Inspector]:
+    """The camera's scene, with what only this sentence's names find."""
+    ids = itertools.count(1)
+    context = Context(SceneTracker(reasoner.detect, reasoner.config, ids).update(frame))
+    return Search(program, reasoner.models, reasoner.config, ids).look(frame, context, lambda: None)
 
 
 def _degraded(rgb: Image, seed: int) -> tuple[Frame, Callable[[Box], Box]]:
