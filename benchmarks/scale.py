@@ -1,6 +1,8 @@
 """How the scene's cost grows with its objects and with its age. It needs no model.
 
-python -m benchmarks.scale
+    OPENBLAS_NUM_THREADS=1 python -m benchmarks.scale
+
+With more threads, their waiting for one another counts as processor time on a busy machine.
 """
 
 import gc
