@@ -1,7 +1,7 @@
 """The conditions of a program. Each adds one verdict to every candidate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from orvos_core.config.select import SelectConfig
@@ -21,6 +21,8 @@ _COUNTS = 0.02
 """The least weight of a candidate on which a costly condition is tested."""
 _FAILED = 0.1
 """The least chance that the ranker is told of. The gate sees to what is below it."""
+_HIDDEN_S = 2.0
+_TAKEN_IOU = 0.2
 _TWIN_IOU = 0.5
 _UNLIKELY_PLACE = 0.05
 _POSSIBLE_PLACE = 0.2
@@ -121,10 +123,14 @@ def ordered(
     if tells_of_events(node):
         weights = {one: weight for one, weight in weights.items() if not is_no_load(node, one)}
     view = context.scene.view
-    if node.by in ordering.EVENTS:
-        # The first to move is still the first after it has left: no other takes its place.
-        passed = context.memory.passed[node.of]
-        weights |= {one: 1.0 for one in context.scene.gone if one.id in passed}
+    # The first to move is still the first after it has left, and the left cup is still there
+    # behind a passing hand: no other takes its place.
+    passed, is_event = context.memory.passed[node.of], node.by in ordering.EVENTS
+    weights |= {
+        one: 1.0
+        for one in context.scene.gone
+        if one.id in passed and (is_event or _keeps_its_place(one, weights))
+    }
     keys: ordering.Keys = {}
     if node.when and node.by not in ordering.EVENTS:
         keys = _former_keys(node, weights, view)
@@ -142,6 +148,12 @@ def ordered(
     first = node.place - 1
     places = range(first, first + (number or 1))
     return placed(node, name, candidates, keys, weights, places, node.soft, context)
+
+
+def _keeps_its_place(hidden: TrackedObject, others: Iterable[TrackedObject]) -> bool:
+    """Unless it has been gone for long, or has turned up under another id."""
+    is_taken = any(one.box.iou(hidden.box) > _TAKEN_IOU for one in others)
+    return hidden.hidden_s <= _HIDDEN_S and not is_taken
 
 
 def _former_keys(node: Rank, weights: dict[TrackedObject, float], view: Box) -> ordering.Keys:

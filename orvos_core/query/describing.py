@@ -31,7 +31,8 @@ _MAX_ODDS = 5.0
 """So that no one observation outweighs several."""
 _MAX_LAG = 6.0
 _SHARED_LAG = 0.3
-_HALF_LIFE_S = 0.5
+_HALF_LIVES_S = 10.0, 0.5
+"""Of a kind, which lasts, and of traits, which may change."""
 _WHOLE_SHARE = 0.8
 _SHARPNESS = 2.0
 _POSSIBLE = 0.15
@@ -69,7 +70,9 @@ class Describer:
             if one in looked_at or odds > _PLAUSIBLE or self._is_held(one)
         }
         kinds |= self._look_alikes(kinds, looked_at)
-        kept = self._distinct(kinds)
+        kept = self._distinct(
+            {o: max(x, self.past[o.id].kind) if self._is_held(o) else x for o, x in kinds.items()}
+        )
         judged = [o for o in kept if o in looked_at and kinds[o] > _PLAUSIBLE - _DOUBT]
         behind = lags(self.wanted, {one: kinds[one] for one in judged}, self.inspector)
         return [self._candidate(o, kinds[o], behind.get(o), o in looked_at) for o in kept]
@@ -192,11 +195,15 @@ class Describer:
             traits = _clipped(traits + self._prior(one) * (not self.wanted.looks))
         # Doubts about a glimpse must not hold back the full view, so only a match has inertia.
         if not (past and past.matches):
-            return Belief(_clipped(kind), traits, now_s, 1, False)
-        total = total_weight(past.total_weight, now_s - past.time_s, _HALF_LIFE_S)
+            return Belief(_clipped(kind), traits, now_s, (1, 1), False)
+        kinds, looks = (
+            total_weight(weight, now_s - past.time_s, half_life_s)
+            for weight, half_life_s in zip(past.weights, _HALF_LIVES_S, strict=True)
+        )
         if traits is not None and past.traits is not None:
-            traits = moving_average(past.traits, traits, total)
-        return Belief(moving_average(past.kind, _clipped(kind), total), traits, now_s, total, True)
+            traits = moving_average(past.traits, traits, looks)
+        kind = moving_average(past.kind, _clipped(kind), kinds)
+        return Belief(kind, traits, now_s, (kinds, looks), True)
 
     def _candidate(
         self, one: TrackedObject, kind: float, lag: float | None, is_looked_at: bool

@@ -1,6 +1,6 @@
 """Tests a `Relate` against the scene's record of who has handled what."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from orvos_core.perception.vocabulary import AGENTS, head_of, meanings
 from orvos_core.query.conditions import Context, counting, placed, with_condition
@@ -60,13 +60,15 @@ def in_contact(
     if is_handled(one):
         return True
     is_alone = one.history.is_free and one.history.touched_by is None
-    is_ruled_out = (is_alone or is_no_load(node, one)) and names_an_agent(node.anchors[0])
+    is_ruled_out = (is_alone or is_no_load(node, one)) and _names(node.anchors[0], AGENTS)
+    # In a picture, anything at all can seem to be between a gripper's fingers.
+    is_ruled_out |= _names(node.anchors[0], {"robot arm"}) and not subject_of(node).noun
     return False if is_ruled_out or any(map(is_handled, scene.objects)) else None
 
 
-def names_an_agent(node: Node) -> bool:
+def _names(node: Node, nouns: Set[str]) -> bool:
     noun = subject_of(node).noun
-    return bool(noun and AGENTS.intersection(meanings(head_of(noun))))
+    return bool(noun and not nouns.isdisjoint(meanings(head_of(noun))))
 
 
 def may_be(node: Node, id_: int | None, found: list[TrackedObject], scene: Scene) -> bool:

@@ -37,9 +37,8 @@ def distinct(
             + _WHOLE_LEAD * is_whole
             + _CONFIDENCE_LEAD * confidence(one)
         )
-        return not one.misses or one in held, min(odds[one], _CLEAR_ODDS) + math.log(
-            one.box.area
-        ) / 3 + lead
+        lead += min(odds[one], _CLEAR_ODDS) + math.log(one.box.area) / 3
+        return not one.misses or one in held, lead
 
     def covers(a: TrackedObject, b: TrackedObject) -> bool:
         """A table that hardly passes for a block is not the whole of which a block is a part."""

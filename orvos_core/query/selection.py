@@ -68,7 +68,8 @@ class Belief(NamedTuple):
     kind: float
     traits: float | None
     time_s: float
-    total_weight: float
+    weights: tuple[float, float]
+    """Of all the observations in each."""
     matches: bool
 
 

@@ -48,14 +48,13 @@ class Activity:
             self._is_away = False
             return
         track.history = replace(track.history, moving=False)
-        is_inside = track.extent.padded(2, 2).share_inside(track.view) == 1
-        if is_inside and now_s - track.seen_s < _ABSENCE_S:
+        if track.is_inside and now_s - track.seen_s < _ABSENCE_S:
             for box in (track.box, self._ahead()):
                 track.log_holder(EventKind.WENT_INTO, box, track.seen_s, others)
         elif not self._is_away and now_s - track.seen_s >= _ABSENCE_S:
             is_behind = track.history.last(EventKind.WENT_INTO) == track.seen_s
             is_under_a_hand = self._handling.agent(now_s) and not self._is_under_way
-            if not (is_inside and (is_behind or is_under_a_hand)):
+            if not (track.is_inside and (is_behind or is_under_a_hand)):
                 self._is_away = True
                 track.log(EventKind.LEFT, track.seen_s)
 
@@ -117,7 +116,7 @@ class Activity:
         track, (x, y, z) = self._track, self._travel
         rest, is_touched = track.rest.box, self._handling.agent(now_s) is not None
         if (not track.misses or track.pixels is Pixels.FOUND) and track.can_be_handled:
-            is_pulled = is_touched and track.contrast > _PLAIN_CONTRAST
+            is_pulled = is_touched and track.appearance.contrast > _PLAIN_CONTRAST
             if (
                 max(shift(rest, track.extent), is_pulled * _outgrowth(rest, track.extent))
                 >= _MIN_SHIFT

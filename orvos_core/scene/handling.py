@@ -87,7 +87,7 @@ class Handling:
             if has_receded or overlap < _SLIPPED_IOU or not is_near:
                 self._put_down(gripper.id, now_s, others)
                 self._grip = track.box, 0
-        elif is_near and overlap >= _GRIP_IOU and track.is_plainly_loose and is_central:
+        elif is_near and overlap >= _GRIP_IOU and track.appearance.is_plainly_loose and is_central:
             kept_s += motion.seconds * (motion.share_changed >= _VIEW_MOVES)
             self._grip = place, kept_s
             if kept_s >= _GRIP_S and not any(one.history.is_held for one in others):
@@ -110,7 +110,9 @@ class Handling:
         self._doubted = track.rest.box, track.history
         track.log(EventKind.MOVED, began_s)
         track.history = replace(track.history, earlier_box=track.rest.box)
-        is_loose = track.can_be_handled and (track.history.is_free or track.is_plainly_loose)
+        is_loose = track.can_be_handled and (
+            track.history.is_free or track.appearance.is_plainly_loose
+        )
         if (agent := self.agent(now_s)) and is_loose and self._is_itself:
             self._pick_up(agent, began_s, track.rest.box, others)
 
@@ -145,7 +147,10 @@ class Handling:
     def _is_itself(self) -> bool:
         """False once its box has slid onto the hand."""
         track = self._track
-        return any(look.colours @ track.colours >= _KEEPS_ITS_COLOURS for look in track.looks[:2])
+        return any(
+            look.colours @ track.appearance.colours >= _KEEPS_ITS_COLOURS
+            for look in track.appearance.looks[:2]
+        )
 
     def _pick_up(self, agent: int, time_s: float, place: Box, others: Sequence[Track]) -> None:
         track = self._track
@@ -167,7 +172,7 @@ def wrist_gripper(tracks: Sequence[Track]) -> Track | None:
     for track in tracks:
         box, view = track.box, track.view
         is_across = box.width > view.width / 2 and box.y1 > 0.95 * view.y1 and box.y0 > view.y1 / 4
-        if track.seems_an_arm and is_across:
+        if track.appearance.seems_an_arm and is_across:
             return track
     return None
 
@@ -192,7 +197,7 @@ def _tip(agent: Track) -> Box:
     box, view = agent.box, agent.view
     inner = view.padded(-view.width / 25, -view.height / 25)
     cut = [box.x0 < inner.x0, box.y0 < inner.y0, box.x1 > inner.x1, box.y1 > inner.y1]
-    if not agent.seems_an_arm or sum(cut) != 1:
+    if not agent.appearance.seems_an_arm or sum(cut) != 1:
         return box
     x, y = (1 - _TIP_SHARE) * box.width, (1 - _TIP_SHARE) * box.height
     return Box(box.x0 + x * cut[0], box.y0 + y * cut[1], box.x1 - x * cut[2], box.y1 - y * cut[3])

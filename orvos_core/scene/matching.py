@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from orvos_core.geometry import Box, Floats, box_array, pairwise_ious
+from orvos_core.scene.appearance import Candidate
 from orvos_core.scene.association import associate
 from orvos_core.scene.sightings import Sightings
-from orvos_core.scene.track import Candidate, Pixels, Track
+from orvos_core.scene.track import Pixels, Track
 from orvos_core.video.frames import Frame
 
 SAME_BOX_IOU = 0.55
@@ -39,12 +40,12 @@ def recognise(lost: Sequence[Track], young: Sequence[Track]) -> list[tuple[Track
     fits = np.zeros((len(lost), len(young)))
     if not fits.size:
         return []
-    looks = [[old, *old.looks] for old in lost]
+    looks = [[old.appearance, *old.appearance.looks] for old in lost]
     starts = np.cumsum([0, *map(len, looks[:-1])])
     colours, descriptors = (
         np.maximum.reduceat(
             np.array([getattr(look, name) for some in looks for look in some])
-            @ np.array([getattr(new, name) for new in young]).T,
+            @ np.array([getattr(new.appearance, name) for new in young]).T,
             starts,
         )
         for name in ("colours", "descriptor")
@@ -52,10 +53,13 @@ def recognise(lost: Sequence[Track], young: Sequence[Track]) -> list[tuple[Track
     is_alike = (colours >= _RETURN_COLOURS) & (descriptors >= _RETURN_DESCRIPTOR)
     for i, j in np.argwhere(is_alike):
         old, new = lost[i], young[j]
-        growth = min(abs(np.log(new.box.area / look.box.area)) for look in old.looks)
+        growth = min(abs(np.log(new.box.area / look.box.area)) for look in old.appearance.looks)
         is_cut_off = new.box.padded(2, 2).share_inside(new.view) < 1
         is_later = new.history.seen_s > old.detected_s
-        is_akin = np.sqrt(old.class_scores) @ np.sqrt(new.class_scores) >= _RETURN_CLASSES
+        is_akin = (
+            np.sqrt(old.appearance.class_scores) @ np.sqrt(new.appearance.class_scores)
+            >= _RETURN_CLASSES
+        )
         # What has slid out by one edge as the camera turned does not come in by another.
         is_afar = math.dist(old.extent.centre, new.box.centre) > new.view.width / 2
         has_jumped = (
@@ -92,11 +96,11 @@ def _fits(tracks: Sequence[Track], found: Sequence[Candidate]) -> Floats:
     overlap = np.maximum.reduce([pairwise_ious(own, boxes), reach, last * ~is_placed])
     seen_colours = np.array([one.colours for one in found]).T
     colours = np.maximum(
-        np.array([t.colours for t in tracks]) @ seen_colours,
+        np.array([t.appearance.colours for t in tracks]) @ seen_colours,
         np.array([t.rest.colours for t in tracks]) @ seen_colours,
     )
     descriptors = np.array([one.detection.descriptor for one in found]).T
-    kind = np.array([t.descriptor for t in tracks]) @ descriptors
+    kind = np.array([t.appearance.descriptor for t in tracks]) @ descriptors
     sizes = [np.sqrt((b[:, 2:] - b[:, :2]).clip(1).prod(axis=1)) for b in (own, boxes)]
     centres = [(b[:, :2] + b[:, 2:]) / 2 for b in (own, boxes)]
     gap = np.linalg.norm(centres[0][:, None] - centres[1], axis=2) / sizes[0][:, None]

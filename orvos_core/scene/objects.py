@@ -1,5 +1,6 @@
 """A snapshot of what a camera sees, and has seen."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ class Crop:
     embedding: Callable[[], Floats]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Look:
     """An object as one frame showed it."""
 
@@ -32,6 +33,8 @@ class Look:
     """The detector's own embedding, which costs nothing. Both are unit vectors."""
     evidence: Any
     """What the detectors made of it, for any name that is asked later."""
+    crop: Crop | None = None
+    """Dropped once its picture cannot be kept."""
 
 
 class Waypoint(NamedTuple):
@@ -56,6 +59,8 @@ class TrackedObject:
     """False for the background, and for boxes on parts of things."""
     misses: int = 0
     """Updates since a detector had a box for it."""
+    hidden_s: float = math.inf
+    """Of one that has gone: for how long, if it went from inside the view and in this shot."""
     crop: Crop | None = None
     looks: tuple[Look, ...] = ()
     """The reservoir's read of its past looks."""

@@ -1,20 +1,19 @@
-"""One object as the scene follows it: its place, its appearance and what it is."""
+"""One object as the scene follows it: where its pixels have gone."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import cv2
-import numpy as np
 
 from orvos_core.geometry import Box, Floats, Image, bounds
-from orvos_core.paper.reservoir import Reservoir
-from orvos_core.perception.vocabulary import AGENTS, BACKDROP, NOUNS, OF_A_PERSON
+from orvos_core.perception.vocabulary import AGENTS
+from orvos_core.scene.appearance import Appearance, Candidate
 from orvos_core.scene.events import EventKind, ObjectHistory
 from orvos_core.scene.motion import STILL, Motion, Movement
-from orvos_core.scene.objects import Crop, Look, TrackedObject, Waypoint
-from orvos_core.scene.sightings import Detection, Sightings
-from orvos_core.scene.smoothing import moving_average, total_weight
+from orvos_core.scene.objects import TrackedObject, Waypoint
+from orvos_core.scene.sightings import Sightings
 from orvos_core.video.frames import Frame, Picture
 from orvos_core.video.patches import own_colours, patch, search, share_changed
 
@@ -23,21 +22,9 @@ UNCHANGED = 0.08
 _FOUND = 0.3
 _EXPLAINED_SHARE = 0.9
 _COVERED_COLOURS = 0.8
-_SAME_LOOK_COLOURS = 0.9
-_SAME_LOOK_GROWTH = 1.6
-_CLASS_HALF_LIFE_S = 30.0
-_APPEARANCE_HALF_LIFE_S = 1.0
-_FIRST_LOOKS = 3
-_LOOKS_READ, _LOOKS_KEPT = 6, 12
-_LOOK_PERIOD_S = 0.5
-_TRAIL_S, TRAIL_STEPS = 30.0, 128
+TRAIL_STEPS, _TRAIL_S = 128, 30.0
 _EDGE_SHARE = 0.015
-_PLAIN_CONTRAST = 0.18
-_LOOSE_CONTRAST = 0.45
-_NAMED_SCORE = 0.8
-_ARM_SHARE = 0.3
-_PLAIN_SCORE = 0.4
-_STANDS_OUT = 0.35
+_MIN_AGENT_SCORE = 0.3
 
 
 class Pixels(Enum):
@@ -48,28 +35,6 @@ class Pixels(Enum):
     CHANGED = auto()
     """Much of its colours is still there."""
     GONE = auto()
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A detection, with the appearance by which it is matched."""
-
-    detection: Detection
-    colours: Floats
-    contrast: float
-    is_proposal: bool
-
-    @classmethod
-    def of(cls, box: Box, seen: Sightings, picture: Picture, is_proposal: bool) -> "Candidate":
-        return cls(seen.detection(box), *own_colours(picture, box), is_proposal)
-
-    @property
-    def box(self) -> Box:
-        return self.detection.box
-
-    @property
-    def score(self) -> float:
-        return max(self.detection.objectness, min(self.contrast / (2 * _STANDS_OUT), 0.75))
 
 
 @dataclass
@@ -85,40 +50,49 @@ class Track:
     def __init__(self, id_: int, first: Candidate, seen: Sightings, frame: Frame) -> None:
         self.id, self.view, box = id_, bounds(frame.rgb), first.box
         self.extent = self.last_extent = box
+        self.appearance = Appearance(first, frame.time_s)
         self.history = ObjectHistory(frame.time_s, first_box=box, earlier_box=box)
         self.pixels, self.misses, self.hits = Pixels.FOUND, 0, 0
         self.in_view, self.shot_id = True, frame.shot_id
-        self.seen_s = self.detected_s = self.proposed_s = frame.time_s
+        self.seen_s = self.detected_s = self.proposed_s = self.changed_s = frame.time_s
         self.movement: Movement | None = None
-        self.colours, self.descriptor = first.colours, first.detection.descriptor
-        self.class_scores = first.detection.class_scores
-        self.score, self.contrast, self.arm_share = first.score, first.contrast, 0.0
         self.has_stirred = self.was_still = False
         self.is_part = False
-        """It has always lain in a surer object that holds nothing, as a cap does in a bottle."""
-        self.crop: Crop | None = None
-        self.crop_s = self._look_s = -np.inf
+        """It lies in a surer object that holds nothing, as a cap does in a bottle."""
         self.trail: tuple[Waypoint, ...] = ()
-        self.looks: tuple[Look, ...] = ()
-        self._reservoir: Reservoir[Look] = Reservoir(_LOOKS_READ, _LOOKS_KEPT)
-        self._class_weight = self._appearance_weight = 0.0
-        self._crop_colours, self._patch = first.colours, patch(frame.keyframe, box)
-        self._calm, self.changed_s = (box, self._patch), frame.time_s
-        self.link(first, seen, frame)
+        self._patch = patch(frame.keyframe, box)
+        self._calm = box, self._patch
         self.rest = Rest(box, self._patch, first.colours)
+        self.link(first, seen, frame)
 
     @property
     def box(self) -> Box:
         return self.extent.intersect(self.view)
 
     @property
-    def is_agent(self) -> bool:
-        is_arm = self.has_stirred and self.seems_an_arm
-        return is_arm or (self.label in AGENTS and self.score > 0.3)
+    def is_inside(self) -> bool:
+        """Clear of the frame's edges."""
+        return self.extent.padded(2, 2).share_inside(self.view) == 1
 
     @property
-    def seems_an_arm(self) -> bool:
-        return self._is_arm_now or self.arm_share > _ARM_SHARE
+    def score(self) -> float:
+        return self.appearance.score
+
+    @property
+    def label(self) -> str:
+        """The detectors take a robot's arm for anything, and anything for one until it moves."""
+        is_arm = self.has_stirred and self.appearance.is_mostly_an_arm
+        return "robot arm" if is_arm else self.appearance.noun
+
+    @property
+    def is_agent(self) -> bool:
+        is_arm = self.has_stirred and self.appearance.seems_an_arm
+        return is_arm or (self.label in AGENTS and self.score > _MIN_AGENT_SCORE)
+
+    @property
+    def can_be_handled(self) -> bool:
+        is_modest = self.extent.area < self.view.area / 3
+        return self.appearance.is_plain and is_modest and not (self.is_agent or self.is_part)
 
     @property
     def reach(self) -> Box:
@@ -131,32 +105,6 @@ class Track:
             view.x1 if last.x1 > inner.x1 else box.x1,
             view.y1 if last.y1 > inner.y1 else box.y1,
         )
-
-    @property
-    def can_be_handled(self) -> bool:
-        """A plain thing of modest size, and not the background or a box on part of an arm."""
-        is_plain = (
-            self.contrast >= _PLAIN_CONTRAST and self.score >= _PLAIN_SCORE
-        ) or self._is_named
-        return (
-            is_plain
-            and not (self.is_agent or self.is_part)
-            and self.extent.area < self.view.area / 3
-        )
-
-    @property
-    def is_plainly_loose(self) -> bool:
-        """It looks too unlike an arm or a hand to be part of one."""
-        return (
-            self.contrast >= _LOOSE_CONTRAST or self._is_named
-        ) and self.label not in OF_A_PERSON
-
-    @property
-    def label(self) -> str:
-        """The detectors take a robot's arm for anything, and anything for one until it moves."""
-        if self.arm_share > _ARM_SHARE and self.has_stirred:
-            return "robot arm"
-        return NOUNS[int(self.class_scores.argmax())]
 
     def predict(self, frame: Frame, motion: Motion) -> None:
         """Move to where its pixels have gone."""
@@ -196,48 +144,22 @@ class Track:
 
     def link(self, found: Candidate, seen: Sightings, frame: Frame) -> None:
         """This frame's box for it."""
-        detection, elapsed_s = found.detection, frame.time_s - self.detected_s
         self.extent = _extended(found.box, self.extent, self.view)
         self._patch = patch(frame.keyframe, self.extent)
-        self.in_view, self.misses, self.detected_s = True, 0, frame.time_s
-        self.shot_id, self._is_arm_now = frame.shot_id, detection.may_be_arm
+        self.in_view, self.shot_id, self.misses = True, frame.shot_id, 0
+        self.detected_s = frame.time_s
         if found.is_proposal:
             self.hits, self.proposed_s = self.hits + 1, frame.time_s
-        total = self._class_weight = total_weight(self._class_weight, elapsed_s, _CLASS_HALF_LIFE_S)
-        self.class_scores = moving_average(self.class_scores, detection.class_scores, total)
-        self.score = moving_average(self.score, found.score, total)
-        self.contrast = moving_average(self.contrast, found.contrast, total)
-        self.arm_share = moving_average(self.arm_share, float(detection.may_be_arm), total)
-        total = total_weight(self._appearance_weight, elapsed_s, _APPEARANCE_HALF_LIFE_S)
-        self._appearance_weight = total
-        self.colours = _unit(moving_average(self.colours, found.colours, total))
-        self.descriptor = _unit(moving_average(self.descriptor, detection.descriptor, total))
-        is_new_look = self.crop is None or not self._resembles_crop(found)
-        is_due = is_new_look and frame.time_s - self._look_s >= _LOOK_PERIOD_S
-        if is_due or self._reservoir.written < _FIRST_LOOKS:
-            evidence = seen.evidence(found.box)
-            self._reservoir.append(Look(found.box, found.colours, detection.descriptor, evidence))
-            self.looks, self._look_s = tuple(dict.fromkeys(self._reservoir.read())), frame.time_s
-        # A hand over it, or the frame's edge across it, would only spoil a good crop.
         is_obscured = self.history.is_free and self.history.touched_by is not None
-        if self.crop is None or (is_new_look and not is_obscured):
-            self.renew_crop(seen, frame)
-
-    def renew_crop(self, seen: Sightings, frame: Frame) -> None:
-        self.crop, self.crop_s = seen.crop(self.box), frame.time_s
-        self._crop_colours = own_colours(frame.keyframe, self.box)[0]
+        self.appearance.add(found, seen, frame, is_obscured)
 
     def differs_from_crop(self, frame: Frame) -> bool:
-        crop = self.crop
-        return (
-            not crop
-            or share_changed(patch(crop.picture, crop.box), patch(frame.keyframe, self.box))
-            > UNCHANGED
-        )
+        crop, now = self.appearance.crop, patch(frame.keyframe, self.box)
+        return not crop or share_changed(patch(crop.picture, crop.box), now) > UNCHANGED
 
     def settle(self, frame: Frame) -> None:
         """It is at rest here."""
-        self.rest = Rest(self.extent, patch(frame.keyframe, self.extent), self.colours)
+        self.rest = Rest(self.extent, patch(frame.keyframe, self.extent), self.appearance.colours)
 
     def mark(self, frame: Frame) -> None:
         """It is in view on this frame."""
@@ -263,7 +185,8 @@ class Track:
         if holder and self.history.last(kind) != time_s:
             self.log(kind, time_s, holder.id)
 
-    def snapshot(self) -> TrackedObject:
+    def snapshot(self, frame: Frame) -> TrackedObject:
+        is_hidden = not self.in_view and self.is_inside and self.shot_id is frame.shot_id
         box = self.box if self.in_view or not self.trail else self.trail[-1].box
         return TrackedObject(
             self.id,
@@ -275,15 +198,11 @@ class Track:
             self.is_agent,
             self.can_be_handled,
             self.misses,
-            self.crop,
-            self.looks,
+            frame.time_s - self.seen_s if is_hidden else math.inf,
+            self.appearance.crop,
+            self.appearance.looks,
             self.trail,
         )
-
-    @property
-    def _is_named(self) -> bool:
-        is_steady = self.class_scores.max() > 0.5 and self.label not in BACKDROP
-        return bool(self.score >= _NAMED_SCORE and is_steady)
 
     def _note_change(self, frame: Frame, motion: Motion) -> None:
         """Against the last change and not the last step, so that a slow one adds up."""
@@ -328,17 +247,7 @@ class Track:
 
     def _likeness_at(self, picture: Picture, box: Box) -> float:
         seen = box.intersect(self.view)
-        return float(own_colours(picture, seen)[0] @ self.colours) if seen.area else 0
-
-    def _resembles_crop(self, found: Candidate) -> bool:
-        assert self.crop
-        areas = sorted([found.box.area, self.crop.box.area])
-        is_alike = found.colours @ self._crop_colours >= _SAME_LOOK_COLOURS
-        return bool(is_alike and areas[1] <= _SAME_LOOK_GROWTH * areas[0])
-
-
-def _unit(vector: Floats) -> Floats:
-    return vector / max(float(np.linalg.norm(vector)), 1e-9)
+        return float(own_colours(picture, seen)[0] @ self.appearance.colours) if seen.area else 0
 
 
 def _extended(box: Box, expected: Box, view: Box) -> Box:

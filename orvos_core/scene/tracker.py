@@ -1,6 +1,6 @@
 """Gives boxes identities that last from one update to the next, and through an absence."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,6 +10,8 @@ from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, Image, bounds, box_array, pairwise_ious
 from orvos_core.perception.vocabulary import BACKDROP, MAY_HOLD
 from orvos_core.scene.activity import Activity
+from orvos_core.scene.appearance import Candidate
+from orvos_core.scene.crops import renew_crops
 from orvos_core.scene.events import EventKind
 from orvos_core.scene.handling import wrist_gripper
 from orvos_core.scene.matching import SAME_BOX_IOU, match, recognise
@@ -17,7 +19,7 @@ from orvos_core.scene.motion import Motion, share_of_change
 from orvos_core.scene.objects import Scene
 from orvos_core.scene.overlaps import overlapping
 from orvos_core.scene.sightings import Detect, Sightings
-from orvos_core.scene.track import TRAIL_STEPS, Candidate, Pixels, Track
+from orvos_core.scene.track import TRAIL_STEPS, Pixels, Track
 from orvos_core.video.frames import Frame, Picture
 from orvos_core.video.patches import patch, share_changed
 
@@ -39,8 +41,6 @@ _FAST_SPEED = 0.1
 _TWIN_IOU = 0.7
 _YOUNG_S = 3.0
 _NEW_SHARE = 0.3
-_RENEWED_CROPS = 2
-_MAX_PICTURES, _MIN_PICTURES, _MAX_KEPT_PIXELS = 16, 3, 40_000_000
 
 
 class SceneTracker:
@@ -83,7 +83,7 @@ class SceneTracker:
         self._recognise(seen, frame)
         self._conclude(frame, motion)
         self._forget(frame)
-        self._renew_crops(seen, frame)
+        renew_crops(list(self._tracks), seen, frame, self._config.rejudge_s)
         return self._scene(frame)
 
     def glance(self, frame: Frame) -> Scene:
@@ -225,7 +225,7 @@ class SceneTracker:
         boxes = box_array([track.box for track in tracks])
         for i, j in np.argwhere(np.triu(pairwise_ious(boxes, boxes) >= _TWIN_IOU, 1)):
             pair = tracks[i], tracks[j]
-            is_one = pair[0].colours @ pair[1].colours > 0.9
+            is_one = pair[0].appearance.colours @ pair[1].appearance.colours > 0.9
             are_two = all(t.proposed_s == t.seen_s for t in pair)
             if not is_one or are_two or not all(t in self._tracks and t.in_view for t in pair):
                 continue
@@ -262,36 +262,11 @@ class SceneTracker:
         for track in gone[:-_MAX_GONE]:
             del self._tracks[track]
 
-    def _renew_crops(self, seen: Sightings, frame: Frame) -> None:
-        """Of a few that have aged and changed, and of any whose picture cannot be kept."""
-        aged = [
-            track
-            for track in sorted(self._tracks, key=lambda track: track.crop_s)
-            if not track.misses
-            and track.score > 0.5
-            and frame.time_s - track.crop_s >= self._config.rejudge_s
-            and track.history.touched_by is None
-            and track.differs_from_crop(frame)
-        ]
-        for track in aged[:_RENEWED_CROPS]:
-            track.renew_crop(seen, frame)
-        worth: Counter[Picture] = Counter()
-        for track in self._tracks:
-            if track.crop:
-                worth[track.crop.picture] += round(100 * track.score**2 * (1 + track.in_view))
-        most = min(max(_MAX_KEPT_PIXELS // frame.rgb[..., 0].size, _MIN_PICTURES), _MAX_PICTURES)
-        dropped = {picture for picture, _ in worth.most_common()[most - 1 :]}
-        for track in self._tracks:
-            if track.crop and track.crop.picture in dropped:
-                track.crop = None
-            if track.in_view and not track.crop:
-                track.renew_crop(seen, frame)
-
     def _scene(self, frame: Frame) -> Scene:
         shown = [
             t for t in self._tracks if t.in_view and (t.hits > 1 or not t.misses or t.score > 0.5)
         ]
-        objects = [track.snapshot() for track in shown]
+        objects = [track.snapshot(frame) for track in shown]
         leaving = [one for one in objects if one.share_in_view < _MIN_SHARE_IN_VIEW]
         # A fresh box on the last sliver of an object is not another object.
         slivers = [one for one in leaving if one.score > 0.5]
@@ -301,7 +276,7 @@ class SceneTracker:
             if one not in leaving
             and not any(one.nests(s) and one.history.seen_s > s.history.seen_s for s in slivers)
         )
-        hidden = (track.snapshot() for track in self._tracks if not track.in_view)
+        hidden = (track.snapshot(frame) for track in self._tracks if not track.in_view)
         note = f"over the limit of {MAX_OBJECTS} objects in view, so some are left out"
         return Scene(
             bounds(frame.rgb),

@@ -1,13 +1,12 @@
 """The numbers that say whether one object fits one description."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, MutableMapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-from torch import Tensor
 
 from orvos_core.geometry import Box, Floats
 from orvos_core.perception.colours import (
@@ -72,8 +71,10 @@ class Features:
     wording: Wording
     box: Box
     evidence: Evidence
+    clearest: Crop
+    """Those two show its kind, and may be from its past."""
     crop: Crop
-    readings: Readings
+    readings: MutableMapping[Crop, Readings]
     interrupt: Callable[[], object]
     _values: dict[str, float] = field(default_factory=dict)
 
@@ -121,27 +122,27 @@ class Features:
 
     def matched(self) -> float:
         """SigLIP's logit for the kind."""
-        as_noun = self._similarities(View.ALONE, *NOUN_TEXTS) + self.wording.nouns
-        (own,) = self._similarities(View.ALONE, self.wording.kind)
+        as_noun = self._kind_similarities(*NOUN_TEXTS) + self.wording.nouns
+        (own,) = self._kind_similarities(self.wording.kind)
         return float(max(own, as_noun.max() - self.wording.narrowing))
 
     def matched_lead(self) -> float:
         likely = np.argsort(self._classes.logits + self.wording.rivals)[-_LIKELY_RIVALS:]
-        return _lead(self.matched(), self._similarities(View.ALONE, *NOUN_TEXTS)[likely].max())
+        return _lead(self.matched(), self._kind_similarities(*NOUN_TEXTS)[likely].max())
 
     def matched_first(self) -> float:
         """Its lead over every other everyday noun. It tells most where detectors are at a loss."""
-        rivals = self._similarities(View.ALONE, *NOUN_TEXTS) + self.wording.rivals
+        rivals = self._kind_similarities(*NOUN_TEXTS) + self.wording.rivals
         return max(_lead(self.matched(), rivals.max()), 0)
 
     def matched_well(self) -> float:
         return max(self.matched() - _GOOD_MATCH, 0)
 
     def purpose_fit(self) -> float:
-        return float(self._similarities(View.ALONE, self.wording.kind)[0])
+        return float(self._kind_similarities(self.wording.kind)[0])
 
     def verified(self) -> float:
-        return self._ask(self.wording.kind)
+        return self._ask(self.clearest, self.wording.kind)
 
     def traits_found(self) -> float:
         """What the traits add to OWL-ViT's logit for the kind."""
@@ -164,7 +165,7 @@ class Features:
         return _lead(self.traits_fit(), self._similarities(View.CLOSE, self.wording.kind)[0])
 
     def traits_verified(self) -> float:
-        return self._ask(self.wording.whole)
+        return self._ask(self.crop, self.wording.whole)
 
     def sex_lead(self) -> float:
         if (sex := self.wording.sex) is None:
@@ -213,29 +214,28 @@ class Features:
         hues = [colour for colour in named if COLOURS[colour] in HUES]
         return max(1 - float(self._shares[hues].min()) / _TRACE_SHARE, 0) if hues else 0
 
-    def _embedding(self, view: View) -> Tensor:
-        return self._remembered(view, lambda: self._cropped.embedding(self.crop.box, view))
-
     @property
     def _classes(self) -> ClassScores:
         return self.evidence.classes
 
-    @property
-    def _cropped(self) -> Observation:
-        return Observation(self.seen.models, self.crop.picture)
-
-    def _remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self.readings:
+    def _remembered(self, crop: Crop, key: Hashable, read: Callable[[Observation, Box], T]) -> T:
+        readings = self.readings.setdefault(crop, {})
+        if key not in readings:
             self.interrupt()
-            self.readings[key] = compute()
-        return cast(T, self.readings[key])
+            readings[key] = read(Observation(self.seen.models, crop.picture), crop.box)
+        return cast(T, readings[key])
 
-    def _similarities(self, view: View, *texts: str) -> Floats:
-        encoder = self.seen.models.encoder
-        return encoder.logits(self._embedding(view), encoder.read(*texts))
+    def _similarities(self, view: View, *texts: str, crop: Crop | None = None) -> Floats:
+        encoder, embed = self.seen.models.encoder, partial(Observation.embedding, view=view)
+        return encoder.logits(
+            self._remembered(crop or self.crop, view, embed), encoder.read(*texts)
+        )
 
-    def _ask(self, text: str) -> float:
-        return self._remembered(text, lambda: self._cropped.verify(self.crop.box, text))
+    def _kind_similarities(self, *texts: str) -> Floats:
+        return self._similarities(View.ALONE, *texts, crop=self.clearest)
+
+    def _ask(self, crop: Crop, text: str) -> float:
+        return self._remembered(crop, text, partial(Observation.verify, text=text))
 
     def _colour_lead(self, named: list[int], texts: tuple[str, ...]) -> float:
         """SigLIP's, of the least fitting colour named, over any that rules it out.
@@ -259,7 +259,7 @@ class Features:
 
     @property
     def _shares(self) -> Floats:
-        return self._remembered(colour_shares, lambda: self._cropped.colours(self.crop.box))
+        return self._remembered(self.crop, colour_shares, Observation.colours)
 
 
 def kind_logits(seen: Observation, wording: Wording) -> Floats:

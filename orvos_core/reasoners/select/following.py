@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from orvos_core.geometry import Box
+from orvos_core.query.selection import Selection
 from orvos_core.scene.events import MAX_EVENTS, Event
 from orvos_core.scene.objects import Scene, TrackedObject
 
 _AGREES_IOU = 0.3
 _TWIN_IOU = 0.5
+_YOUNG_S = 1.0
 _LEAVING_SHARE = 0.6
 
 
@@ -32,6 +34,36 @@ def with_followed(scene: Scene, followed: Mapping[int, Box], before: Scene | Non
         gone.pop(id_, None)
         objects[id_] = _continued(last, objects.pop(twin.id) if twin else None, box)
     return replace(scene, objects=tuple(objects.values()), gone=tuple(gone.values()))
+
+
+def lasting_ids(
+    selection: Selection, followed: Mapping[int, Box], before: Mapping[int, int], time_s: float
+) -> dict[int, int]:
+    """The id to show for each chosen object. `before` is the last result of this.
+
+    Detectors give one object boxes of several sizes, and each has an id. When one takes over from
+    another under the same mask, the first one's id stays.
+    """
+    chosen = {one.object.id: one.object for one in selection.chosen}
+    weighed = {one.object.id: one.object for one in selection.candidates}
+    free = {id_: box for id_, box in followed.items() if id_ not in chosen}
+    ids = {id_: before.get(id_, id_) for id_ in chosen}
+    for one in (one for one in chosen.values() if one.id not in before):
+        same = max(free, key=lambda id_: free[id_].iou(one.box), default=None)
+        if same and _takes_over(one, weighed.get(same), free[same], time_s):
+            ids[one.id] = before.get(same, same)
+            del free[same]
+    # An object that is itself chosen takes its id back.
+    return {own: own if shown in chosen else shown for own, shown in ids.items()}
+
+
+def _takes_over(one: TrackedObject, old: TrackedObject | None, mask: Box, time_s: float) -> bool:
+    """`old` is the mask's object, if that is still a candidate in its own right."""
+    overlap = mask.iou(one.box)
+    if old is None or overlap < _AGREES_IOU:
+        return overlap >= _AGREES_IOU
+    is_young = time_s - one.history.seen_s < _YOUNG_S
+    return one.nests(old) and (is_young or overlap > mask.iou(old.box))
 
 
 def _continued(last: TrackedObject, twin: TrackedObject | None, box: Box) -> TrackedObject:

@@ -12,6 +12,7 @@ from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
 from orvos_core.perception.segments import Segment, share_covered
 from orvos_core.perception.text_reader import text_match
+from orvos_core.query import gate
 from orvos_core.query.inspector import Found
 from orvos_core.query.program import Describe, PartOf, Pick, Region
 from orvos_core.reasoners.select.features import Evidence, Features, Readings
@@ -25,7 +26,6 @@ from orvos_core.video.frames import Frame
 
 _MAX_SEGMENT_IDS = 1024
 _PAST_HANDICAP = 1.0
-_PLAIN_STRENGTH = -3.0
 _OWN_BODY_SHARE = 0.5
 
 
@@ -65,23 +65,16 @@ class NetworkInspector:
         return self.sightings.seen
 
     def feature(self, name: str, wanted: Describe, one: TrackedObject) -> float:
-        if (wanted, one) not in self._features:
-            crop = one.crop or self.sightings.crop(one.box)
-            self._features[wanted, one] = Features(
-                self.seen,
-                self.notebook.wording(wanted),
-                one.box,
-                self._clearest(wanted, one),
-                crop,
-                self.notebook.readings.setdefault(crop, {}),
-                self.interrupt,
-            )
-        return self._features[wanted, one].value(name)
+        return self._features_of(wanted, one).value(name)
 
     def has_feature(self, name: str, wanted: Describe, one: TrackedObject) -> bool:
-        wording = self.notebook.wording(wanted)
-        keys = {"verified": wording.kind, "traits_verified": wording.whole, "crop": View.ALONE}
-        return bool(one.crop and keys[name] in self.notebook.readings.get(one.crop, ()))
+        features = self._features_of(wanted, one)
+        crop, key = {
+            "verified": (features.clearest, features.wording.kind),
+            "traits_verified": (features.crop, features.wording.whole),
+            "crop": (features.crop if gate.has_traits(wanted) else features.clearest, View.ALONE),
+        }[name]
+        return key in self.notebook.readings.get(crop, ())
 
     def embedding(self, one: TrackedObject) -> Floats:
         self.interrupt()
@@ -142,22 +135,38 @@ class NetworkInspector:
         why = f"object {wanted} is out of sight" if is_gone else f"the scene has no object {wanted}"
         return next((one for one in self.scene.objects if one.id == wanted), why)
 
-    def _clearest(self, wanted: Describe, one: TrackedObject) -> Evidence:
+    def _features_of(self, wanted: Describe, one: TrackedObject) -> Features:
+        if (wanted, one) not in self._features:
+            crop = one.crop or self.sightings.crop(one.box)
+            evidence, clearest = self._clearest(wanted, one)
+            self._features[wanted, one] = Features(
+                self.seen,
+                self.notebook.wording(wanted),
+                one.box,
+                evidence,
+                clearest or crop,
+                crop,
+                self.notebook.readings,
+                self.interrupt,
+            )
+        return self._features[wanted, one]
+
+    def _clearest(self, wanted: Describe, one: TrackedObject) -> tuple[Evidence, Crop | None]:
         """This frame's, unless two past looks show the kind far better: a closed laptop is one."""
         wording = self.notebook.wording(wanted)
         now = Evidence.of(self.seen, self.seen.detections, wording, one.box)
-        if len(one.looks) < 2 and one not in self.scene.gone:
-            return now
+        is_unseen = one.misses or one in self.scene.gone
+        if len(one.looks) < 2 - bool(is_unseen):
+            return now, None
         past = []
         for look in one.looks:
             known = self.notebook.past.setdefault(look, {})
             if wanted not in known:
                 known[wanted] = Evidence.of(self.seen, look.evidence, wording, look.box)
-            past.append(known[wanted])
-        second = sorted(past, key=lambda evidence: evidence.strength)[-2:][0] if past else now
-        is_unseen = one.misses or one in self.scene.gone
-        is_plain = second.strength > max(now.strength + _PAST_HANDICAP, _PLAIN_STRENGTH)
-        return second if is_plain or (is_unseen and second.strength > now.strength) else now
+            past.append((known[wanted], look.crop))
+        second = sorted(past, key=lambda pair: pair[0].strength)[-2:][0]
+        is_clearer = second[0].strength > now.strength + _PAST_HANDICAP * (not is_unseen)
+        return second if is_clearer else (now, None)
 
     def _found(
         self, key: Hashable, segments: Sequence[Segment], whole: TrackedObject | None = None

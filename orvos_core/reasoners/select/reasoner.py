@@ -1,6 +1,6 @@
 """The `select` reasoner: runs the query's program on the camera's scene."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from orvos_core.api.errors import UnsupportedQueryError
@@ -56,19 +56,20 @@ class SelectReasoner:
         if is_early or (needs_motion(target) and not context.scene.motion):
             search.look(frame, context, interrupt)
             return Answer(undecided=True, reading=str(search.program))
-        return _answer(search.select(frame, context, interrupt))
+        return _answer(search.select(frame, context, interrupt), search.shown_ids)
 
 
-def _answer(selection: Selection) -> Answer:
+def _answer(selection: Selection, ids: Mapping[int, int]) -> Answer:
     near_miss = max((_chance(one) for one in selection.candidates if not one.passes), default=0)
     surest = min((one.score for one in selection.chosen), default=near_miss)
     return Answer(
-        tuple(map(_referent, selection.chosen)),
+        tuple(_referent(one, ids[one.object.id]) for one in selection.chosen),
         reading=selection.reading,
         reason=selection.reason,
         rivals=tuple(
             Rival(c.object.id, float(c.score), Box(*map(round, c.object.box)), bool(tied))
             for c, tied in selection.rivals
+            if c.object.id not in ids.values()
         ),
         near_miss=0 if selection.chosen else near_miss,
         is_doubtful=_DOUBTFUL[0] < surest < _DOUBTFUL[1] or any(t for _, t in selection.rivals),
@@ -79,7 +80,7 @@ def _chance(one: Candidate) -> float:
     return float(min(one.score, *(verdict.chance for verdict in one.verdicts)))
 
 
-def _referent(chosen: Candidate) -> Referent:
+def _referent(chosen: Candidate, id_: int) -> Referent:
     one = chosen.object
     is_clear = not one.misses and one.history.touched_by is None
-    return Referent(one.box, float(chosen.score), one.mask, one.id, is_clear)
+    return Referent(one.box, float(chosen.score), one.mask, id_, is_clear)

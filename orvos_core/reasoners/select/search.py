@@ -15,7 +15,7 @@ from orvos_core.query.program import Count, Describe, Program, Rank, walk
 from orvos_core.query.selection import Memory, Selection
 from orvos_core.reasoners import Context
 from orvos_core.reasoners.select.features import kind_logits
-from orvos_core.reasoners.select.following import with_followed
+from orvos_core.reasoners.select.following import lasting_ids, with_followed
 from orvos_core.reasoners.select.inspector import NetworkInspector, Notebook
 from orvos_core.reasoners.select.sightings import NetworkSightings
 from orvos_core.scene.matching import SAME_BOX_IOU
@@ -41,6 +41,8 @@ class Search:
         self._notebook = Notebook(models, ids)
         self._scan = TileScan()
         self._memory = Memory()
+        self.shown_ids: dict[int, int] = {}
+        """For the last selection's objects."""
         self._last: Scene | None = None
         self._notes: frozenset[str] = frozenset()
 
@@ -56,6 +58,9 @@ class Search:
         return self._view(frame, context, own, interrupt)
 
     def select(self, frame: Frame, context: Context, interrupt: Callable[[], object]) -> Selection:
+        own_ids = {shown: own for own, shown in self.shown_ids.items()}
+        followed = {own_ids.get(id_, id_): box for id_, box in context.followed.items()}
+        context = Context(context.scene, followed)
         assert context.scene
         scene, inspector = self.look(frame, context, interrupt)
         selection = evaluate(self.program, scene, inspector, self._config, self._memory)
@@ -70,6 +75,7 @@ class Search:
             selection.memory,
             replace(scene, objects=(*scene.objects, *chosen)),
         )
+        self.shown_ids = lasting_ids(selection, followed, self.shown_ids, scene.time_s)
         self._scan.hold(scene.view, [one.box for one in chosen])
         return selection
 
