@@ -2,6 +2,8 @@
 
 import hashlib
 
+from threadpoolctl import threadpool_limits
+
 from orvos_core.api.errors import OrvosError
 from orvos_core.api.models import LoadedModels
 from orvos_core.config.profiles import Profile
@@ -32,6 +34,8 @@ def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
     models = PerceptionModels.load(profile.select, runtime, sam)
     if runtime.compiled:
         models.warm_up()
+    # NumPy's idle threads spin after each product, and slow the next network by half.
+    threadpool_limits(1, "blas")
     select = SelectReasoner(profile.select, models)
     if ground:
         return LoadedModels(profile, EscalatingReasoner(select, ground), sam, select.detect)

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
+@dataclass
+class Demand:
+    queries: int = 0
+    """How many have been set. A camera does no work ahead while a new one waits."""
+
+
 @dataclass(frozen=True, eq=False)
 class LoadedModels:
     profile: Profile
@@ -26,6 +32,7 @@ class LoadedModels:
     weights: str = ""
     """A checkpoint's digest."""
     watchdog: Watchdog = field(default_factory=Watchdog)
+    demand: Demand = field(default_factory=Demand)
 
 
 def describe_failure(error: BaseException) -> str:

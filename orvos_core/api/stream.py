@@ -38,6 +38,7 @@ class Stream:
         self._closing = threading.Event()
         self._models, self._pacing = models, pacing_for(models, workers, self._closing)
         self._query = Query(clean_query(query))
+        models.demand.queries += bool(self.query)
         self._reading = self._failure = ""
         self._ids = itertools.count(1 + _OWN_IDS * bool(models.detect))
         self.camera = self.new_camera()
@@ -62,6 +63,7 @@ class Stream:
         if isinstance(query, str):
             query = Query(clean_query(query))
         if query != self._query:
+            self._models.demand.queries += bool(query.text)
             self._query, self._lock, self._reading = query, None, ""
             self._forget()
 

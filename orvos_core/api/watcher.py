@@ -18,7 +18,8 @@ _STEP_S = 1 / 12
 """Frames this far apart are kept for the scene to follow its objects through."""
 _MAX_STEPS = 16
 _MIN_BASELINE_S = 0.08
-_IDLE_EMBEDDINGS = 3
+_EMBEDDINGS_AHEAD = {(True, True): 8, (True, False): 3, (False, True): 1}
+"""For each update, by whether no query is running and whether the view is unchanged."""
 _MAX_UNSEEN_S = 1.0
 
 
@@ -40,7 +41,7 @@ class Watcher:
         """Whether a query has used the scene since the last update began."""
         self.is_urgent = False
         self._tracker = SceneTracker(models.detect, models.profile.select, ids)
-        self._pacing = pacing
+        self._pacing, self._demand, self._queries = pacing, models.demand, 0
         self._newest: Frame | None = None
         self._steps: deque[Frame] = deque()
         self._job: Future[Watched] | None = None
@@ -101,11 +102,11 @@ class Watcher:
 
     def _update(self, last: Watched | None, is_asked: bool) -> Watched:
         assert self._newest
-        if last and last.scene:
-            is_still = last.frame.keyframe is self._newest.keyframe
-            self._embed_ahead(last.scene, int(is_still) if is_asked else _IDLE_EMBEDDINGS)
         frame, between = self._newest, self._steps.copy()
-        return Watched(frame, self._tracker.update(frame, between, self._between_steps))
+        scene = self._tracker.update(frame, between, self._between_steps)
+        is_still = bool(last and last.frame.keyframe is frame.keyframe)
+        self._embed_ahead(scene, _EMBEDDINGS_AHEAD.get((not is_asked, is_still), 0))
+        return Watched(frame, scene)
 
     def _glance(self, frame: Frame) -> Watched:
         return Watched(frame, self._tracker.glance(frame), is_glance=True)
@@ -114,9 +115,12 @@ class Watcher:
         """With time to spare, do what a new query would wait for. No result depends on it."""
         likely = sorted((o for o in scene.objects if o.score > 0.3), key=lambda one: -one.score)
         for crop in [o.crop for o in likely if o.crop and o.crop not in self._embedded][:most]:
+            if self._queries != self._demand.queries:
+                break
             self._between_steps()
             crop.embedding()
             self._embedded.add(crop)
+        self._queries = self._demand.queries
 
     def _between_steps(self) -> None:
         self._pacing.between_steps(Stage.SCENE)

@@ -52,29 +52,32 @@ def spots(rgb: Image, colours: Sequence[int]) -> list[Box]:
 
 
 class TileScan:
-    """All windows for a shot's first search, then one at a time, so that answers stay quick."""
+    """All windows for a shot's first search, then one a second, so that answers stay quick."""
 
     def __init__(self) -> None:
         self._shot: object = None
-        self._searches = 0
+        self._turn: int | None = None
         self._held: list[Box] = []
 
     def held(self, shot: object) -> list[Box]:
         """The windows round the small objects that were last selected."""
         if shot is not self._shot:
-            self._shot, self._searches, self._held = shot, 0, []
+            self._shot, self._turn, self._held = shot, None, []
         return self._held
 
-    def next(self, rgb: Image, colours: Sequence[int]) -> list[Box]:
+    def next(self, rgb: Image, colours: Sequence[int], time_s: float) -> list[Box]:
         """None for a frame that the detectors see well whole."""
         if max(rgb.shape[:2]) < _MIN_FRAME_SIDE_PX:
             return []
-        windows, turn = [*spots(rgb, colours), *tiles_of(bounds(rgb))], self._searches
-        self._searches += 1
-        return [windows[(turn - 1) % len(windows)]] if turn else windows
+        # By the clock, so that a camera's queries take the same tile, and share its passes.
+        last, self._turn = self._turn, int(time_s)
+        if self._turn == last:
+            return []
+        windows = [*spots(rgb, colours), *tiles_of(bounds(rgb))]
+        return windows if last is None else [windows[self._turn % len(windows)]]
 
     def hold(self, view: Box, selected: Sequence[Box]) -> None:
-        most = SMALL_SHARE * max(view.width, view.height) * bool(self._searches)
+        most = SMALL_SHARE * max(view.width, view.height) * (self._turn is not None)
         small = [box for box in selected if max(box.width, box.height) < most]
         self._held = [_around(box, view) for box in small[:_MAX_HELD]]
 

@@ -31,8 +31,7 @@ _MAX_ODDS = 5.0
 """So that no one observation outweighs several."""
 _MAX_LAG = 6.0
 _SHARED_LAG = 0.3
-_HALF_LIVES_S = 10.0, 0.5
-"""Of a kind, which lasts, and of traits, which may change."""
+_HALF_LIFE_S = 0.5
 _WHOLE_SHARE = 0.8
 _SHARPNESS = 2.0
 _POSSIBLE = 0.15
@@ -93,11 +92,7 @@ class Describer:
         likely = [one for one in order if odds[one] > _PLAUSIBLE or self._is_held(one)]
         is_settled = not gate.has_traits(self.wanted) and max(odds.values(), default=0) >= _SURE
         if not (is_settled or any(map(self._is_held, likely))):
-            likely += order[len(likely) : most]
-            if max(odds.values(), default=0) < 0:  # The detectors may be at a loss.
-                rest = [one for one in odds if one not in likely]
-                rest.sort(key=lambda one: -self._feature(one, "objectness"))
-                likely += rest[: most // 2 + 1]
+            likely += self._long_shots(order[len(likely) : most], odds, likely)
         if not gate.has_traits(self.wanted):
             likely = [one for one in likely if odds[one] < _SURE and gate.kind_gate(self.wanted)]
         known = [one for one in likely if self.inspector.has_feature("crop", self.wanted, one)]
@@ -106,6 +101,24 @@ class Describer:
             key=lambda one: (not self._is_held(one), -self._promise(one, odds[one])),
         )
         return known + (new if everything else new[: 2 * most])
+
+    def _long_shots(
+        self,
+        next_best: list[TrackedObject],
+        odds: Mapping[TrackedObject, float],
+        likely: Collection[TrackedObject],
+    ) -> list[TrackedObject]:
+        """All at first. Later answers take one more each, and an untried one first."""
+        shots = list(next_best)
+        if max(odds.values(), default=0) < 0:  # The detectors may be at a loss.
+            rest = [one for one in odds if one not in likely and one not in shots]
+            rest.sort(key=lambda one: -self._feature(one, "objectness"))
+            shots += rest[: self.config.max_candidates // 2 + 1]
+        if not self.past:
+            return shots
+        known = [one for one in shots if self.inspector.has_feature("crop", self.wanted, one)]
+        new = sorted((one for one in shots if one not in known), key=lambda o: o.id in self.past)
+        return known + new[:1]
 
     def _feature(self, one: TrackedObject, name: str) -> float:
         return self.inspector.feature(name, self.wanted, one)
@@ -195,15 +208,11 @@ class Describer:
             traits = _clipped(traits + self._prior(one) * (not self.wanted.looks))
         # Doubts about a glimpse must not hold back the full view, so only a match has inertia.
         if not (past and past.matches):
-            return Belief(_clipped(kind), traits, now_s, (1, 1), False)
-        kinds, looks = (
-            total_weight(weight, now_s - past.time_s, half_life_s)
-            for weight, half_life_s in zip(past.weights, _HALF_LIVES_S, strict=True)
-        )
+            return Belief(_clipped(kind), traits, now_s, 1, False)
+        total = total_weight(past.total_weight, now_s - past.time_s, _HALF_LIFE_S)
         if traits is not None and past.traits is not None:
-            traits = moving_average(past.traits, traits, looks)
-        kind = moving_average(past.kind, _clipped(kind), kinds)
-        return Belief(kind, traits, now_s, (kinds, looks), True)
+            traits = moving_average(past.traits, traits, total)
+        return Belief(moving_average(past.kind, _clipped(kind), total), traits, now_s, total, True)
 
     def _candidate(
         self, one: TrackedObject, kind: float, lag: float | None, is_looked_at: bool

@@ -68,8 +68,7 @@ class Belief(NamedTuple):
     kind: float
     traits: float | None
     time_s: float
-    weights: tuple[float, float]
-    """Of all the observations in each."""
+    total_weight: float
     matches: bool
 
 

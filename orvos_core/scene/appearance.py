@@ -20,7 +20,7 @@ _SAME_LOOK_COLOURS = 0.9
 _SAME_LOOK_GROWTH = 1.6
 _FIRST_LOOKS = 3
 _LOOKS_READ, _LOOKS_KEPT = 6, 12
-_LOOK_PERIOD_S = 0.5
+_LOOK_PERIOD_S, _CROP_PERIOD_S = 0.5, 0.9
 _STANDS_OUT = 0.35
 """The contrast that alone gives a box even odds of being a thing."""
 _PLAIN_CONTRAST, _PLAIN_SCORE = 0.18, 0.4
@@ -93,7 +93,8 @@ class Appearance:
         """A hand over it would only spoil a good crop."""
         self._average(found, frame.time_s)
         is_new_look = not self._resembles_crop(found)
-        if not self.crop or (is_new_look and not is_obscured):
+        is_ripe = frame.time_s - self.crop_s >= _CROP_PERIOD_S or self._has_outgrown_crop(found)
+        if not self.crop or (is_new_look and is_ripe and not is_obscured):
             self.renew_crop(found.box, seen, frame)
         is_due = is_new_look and frame.time_s - self._look_s >= _LOOK_PERIOD_S
         if is_due or self._reservoir.written < _FIRST_LOOKS:
@@ -130,6 +131,9 @@ class Appearance:
         self._colour_weight = total
         self.colours = _unit(moving_average(self.colours, found.colours, total))
         self.descriptor = _unit(moving_average(self.descriptor, detection.descriptor, total))
+
+    def _has_outgrown_crop(self, found: Candidate) -> bool:
+        return not self.crop or found.box.area > _SAME_LOOK_GROWTH * self.crop.box.area
 
     def _resembles_crop(self, found: Candidate) -> bool:
         if not self.crop or found.colours @ self._crop_colours < _SAME_LOOK_COLOURS:

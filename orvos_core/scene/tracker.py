@@ -206,7 +206,7 @@ class SceneTracker:
             self._wrist = gripper, frame.time_s
         elif self._wrist and frame.time_s - self._wrist[1] < _WRIST_LASTS_S:
             gripper = self._wrist[0]
-        agents = [track for track in in_view if track.is_agent or track.seems_an_arm]
+        agents = [track for track in in_view if track.is_agent or track.appearance.seems_an_arm]
         for track, activity in self._tracks.items():
             activity.note_presence(frame.time_s, in_view)
             if motion and track.shot_id is frame.shot_id:

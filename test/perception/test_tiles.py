@@ -31,13 +31,15 @@ def test_the_first_spot_has_the_colour_that_is_named(colour, x):
 
 def test_only_a_shots_first_search_looks_everywhere():
     scan, rgb, shot = TileScan(), scene((1920, 1080)), object()
-    assert scan.held(shot) == scan.next(scene((640, 480)), []) == []
-    everywhere = scan.next(rgb, [])
-    assert [window for _ in everywhere for window in scan.next(rgb, [])] == everywhere
+    assert scan.held(shot) == scan.next(scene((640, 480)), [], 0) == []
+    everywhere = scan.next(rgb, [], 0)
+    later = [scan.next(rgb, [], 1 + step / 4) for step in range(4 * len(everywhere))]
+    assert [len(windows) for windows in later[:5]] == [1, 0, 0, 0, 1]
+    assert sorted(window for windows in later for window in windows) == sorted(everywhere)
     scan.hold(bounds(rgb), [Box(900, 500, 914, 514), Box(0, 0, 400, 400)])
     assert [window.centre for window in scan.held(shot)] == [(907, 507)]
     assert scan.held(object()) == []
-    assert scan.next(rgb, []) == everywhere
+    assert scan.next(rgb, [], 0) == everywhere
 
 
 @pytest.mark.parametrize(

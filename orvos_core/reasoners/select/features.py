@@ -75,6 +75,8 @@ class Features:
     """Those two show its kind, and may be from its past."""
     crop: Crop
     readings: MutableMapping[Crop, Readings]
+    verdicts: dict[str, float]
+    """The VLM's on this object. They are too slow to ask for again with every new crop."""
     interrupt: Callable[[], object]
     _values: dict[str, float] = field(default_factory=dict)
 
@@ -235,7 +237,11 @@ class Features:
         return self._similarities(View.ALONE, *texts, crop=self.clearest)
 
     def _ask(self, crop: Crop, text: str) -> float:
-        return self._remembered(crop, text, partial(Observation.verify, text=text))
+        if text not in self.verdicts:
+            self.verdicts[text] = self._remembered(
+                crop, text, partial(Observation.verify, text=text)
+            )
+        return self.verdicts[text]
 
     def _colour_lead(self, named: list[int], texts: tuple[str, ...]) -> float:
         """SigLIP's, of the least fitting colour named, over any that rules it out.

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, ref
 
 from orvos_core.geometry import Box, Floats
 from orvos_core.perception.crops import View
@@ -25,8 +26,16 @@ from orvos_core.scene.objects import Crop, Look, Scene, TrackedObject
 from orvos_core.video.frames import Frame
 
 _MAX_SEGMENT_IDS = 1024
+_MAX_VERDICTS = 512
+_VERDICT_S = 4.0
 _PAST_HANDICAP = 1.0
 _OWN_BODY_SHARE = 0.5
+
+
+class _Verdicts(NamedTuple):
+    crop: "ref[Crop]"
+    time_s: float
+    values: dict[str, float]
 
 
 class Notebook:
@@ -42,8 +51,23 @@ class Notebook:
         self.own_id = lru_cache(_MAX_SEGMENT_IDS)(lambda _: next(ids))
         self.readings: WeakKeyDictionary[Crop, Readings] = WeakKeyDictionary()
         self.past: WeakKeyDictionary[Look, dict[Describe, Evidence]] = WeakKeyDictionary()
+        self._verdicts: dict[int, _Verdicts] = {}
         self.picked: dict[Pick, int | str] = {}
         """The id that each box or point meant, or why it meant none."""
+
+    def verdicts_on(self, one: TrackedObject, crop: Crop, time_s: float) -> dict[str, float]:
+        """They last while its crop does, and for a few seconds at least."""
+        kept = self._verdicts.pop(one.id, None)
+        if (
+            not kept
+            or not kept.values
+            or (kept.crop() is not crop and time_s - kept.time_s > _VERDICT_S)
+        ):
+            kept = _Verdicts(ref(crop), time_s, kept.values if kept and not kept.values else {})
+        self._verdicts[one.id] = kept
+        if len(self._verdicts) > _MAX_VERDICTS:
+            del self._verdicts[next(iter(self._verdicts))]
+        return kept.values
 
     def wording(self, wanted: Describe) -> Wording:
         if wanted not in self._wordings:
@@ -69,12 +93,11 @@ class NetworkInspector:
 
     def has_feature(self, name: str, wanted: Describe, one: TrackedObject) -> bool:
         features = self._features_of(wanted, one)
-        crop, key = {
-            "verified": (features.clearest, features.wording.kind),
-            "traits_verified": (features.crop, features.wording.whole),
-            "crop": (features.crop if gate.has_traits(wanted) else features.clearest, View.ALONE),
-        }[name]
-        return key in self.notebook.readings.get(crop, ())
+        if name == "crop":
+            crop = features.crop if gate.has_traits(wanted) else features.clearest
+            return View.ALONE in self.notebook.readings.get(crop, ())
+        texts = {"verified": features.wording.kind, "traits_verified": features.wording.whole}
+        return texts[name] in features.verdicts
 
     def embedding(self, one: TrackedObject) -> Floats:
         self.interrupt()
@@ -147,6 +170,7 @@ class NetworkInspector:
                 clearest or crop,
                 crop,
                 self.notebook.readings,
+                self.notebook.verdicts_on(one, crop, self.scene.time_s),
                 self.interrupt,
             )
         return self._features[wanted, one]

@@ -64,7 +64,7 @@ class Search:
         assert context.scene
         scene, inspector = self.look(frame, context, interrupt)
         selection = evaluate(self.program, scene, inspector, self._config, self._memory)
-        if tiles := self._closer_looks(selection, inspector.seen):
+        if tiles := self._closer_looks(selection, frame):
             seen = inspector.seen.with_tiles(tiles)
             self._sightings = self._named(seen, context.scene, interrupt)
             own = self._tracker.extend(frame, self._sightings)
@@ -104,13 +104,14 @@ class Search:
         scene = with_followed(scene, context.followed, self._last)
         return scene, NetworkInspector(frame, scene, self._sightings, self._notebook, interrupt)
 
-    def _closer_looks(self, selection: Selection, seen: Observation) -> list[Box]:
+    def _closer_looks(self, selection: Selection, frame: Frame) -> list[Box]:
         """Where to look for a description that nothing fits."""
         met = {wanted for (wanted, _), belief in selection.memory.beliefs.items() if belief.matches}
         unmet = [wanted for wanted in self._described if wanted not in met]
         if selection.chosen or not unmet:
             return []
-        return self._scan.next(seen.picture.rgb, self._notebook.wording(unmet[0]).own_colours)
+        seen, wording = self._sightings.seen, self._notebook.wording(unmet[0])
+        return self._scan.next(seen.picture.rgb, wording.own_colours, frame.time_s)
 
     def _named(
         self, seen: Observation, scene: Scene, interrupt: Callable[[], object]
