@@ -7,7 +7,7 @@ import numpy as np
 
 from orvos_core.api.pacing import has_ticked
 from orvos_core.api.result import Instance
-from orvos_core.geometry import Box, box_array, pairwise_ious
+from orvos_core.geometry import Box, bounds, box_array, pairwise_ious
 from orvos_core.perception.tracking.tracks import MaskTrack
 from orvos_core.reasoners import Referent
 from orvos_core.scene.association import associate
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SAME_OBJECT_IOU = 0.3
 _SAME_OUTLINE_IOU = 0.75
 _SURE_OUTLINE_IOU = 0.85
-_PART_SHARE = 0.85
+_DISAGREEMENT_S = 0.7
 _PROMPT_PERIOD_S = 2.0
 """Streams that came to an object at different times then begin alike, and share its track."""
 _NEAR_IN_TIME_S = 0.5
@@ -30,8 +30,8 @@ _OWN_BODY_SHARE = 0.5
 class _Target(NamedTuple):
     score: float
     track: MaskTrack
-    agreed: bool
-    """Whether the last answer's box fitted its mask."""
+    agreed_s: float
+    """When an answer's box last fitted its mask."""
 
 
 class Tracker:
@@ -112,9 +112,9 @@ class Tracker:
                 # It was followed all the way, and the new outline has only jumped here.
                 has_jumped = frame.index > answered.index and not track.box.intersect(old.box).area
                 track = old if has_jumped and old.mask is not None else track
-            targets[id_] = _Target(
-                referent.score, track, track is not old or overlap >= _SAME_OUTLINE_IOU
-            )
+            agrees = track is not old or overlap >= _SAME_OUTLINE_IOU
+            agreed_s = answered.time_s if agrees else known[id_].agreed_s
+            targets[id_] = _Target(referent.score, track, agreed_s)
         self._targets, self._dropped = targets, {i: t for i, t in known.items() if i not in targets}
 
     def _identify(self, referents: Sequence[Referent], answered: Frame) -> list[int]:
@@ -149,9 +149,10 @@ def _still_serves(target: _Target, referent: Referent, answered: Frame) -> bool:
     track = target.track
     place = track.nearest(answered.time_s)[1]
     if (overlap := place.iou(referent.box)) < _SAME_OUTLINE_IOU:
-        # A detector often gives part of an object for once, so a smaller box must come twice.
-        return (
-            bool(referent.id) and target.agreed and referent.box.share_inside(place) > _PART_SHARE
-        )
+        # A detector's box is often off for a moment, so it must disagree for a while. One that is
+        # coming in by an edge shows more than the mask can know of.
+        is_inside = referent.box.padded(2, 2).share_inside(bounds(answered.rgb)) == 1
+        is_brief = answered.time_s - target.agreed_s < _DISAGREEMENT_S
+        return bool(referent.id and is_brief and (is_inside or referent.box.area < place.area))
     is_due = referent.id and has_ticked(track.began_s, answered.time_s, _PROMPT_PERIOD_S)
     return not (is_due and overlap >= _SURE_OUTLINE_IOU)

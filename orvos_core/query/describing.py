@@ -108,7 +108,7 @@ class Describer:
         odds: Mapping[TrackedObject, float],
         likely: Collection[TrackedObject],
     ) -> list[TrackedObject]:
-        """All at first. Later answers take one more each, and an untried one first."""
+        """All at first. Later answers take one more, and two that may be coming in."""
         shots = list(next_best)
         if max(odds.values(), default=0) < 0:  # The detectors may be at a loss.
             rest = [one for one in odds if one not in likely and one not in shots]
@@ -117,8 +117,10 @@ class Describer:
         if not self.past:
             return shots
         known = [one for one in shots if self.inspector.has_feature("crop", self.wanted, one)]
-        new = sorted((one for one in shots if one not in known), key=lambda o: o.id in self.past)
-        return known + new[:1]
+        new = [one for one in shots if one not in known]
+        coming = [one for one in new if one.box.padded(2, 2).share_inside(self.scene.view) < 1]
+        new.sort(key=lambda one: one.id in self.past)
+        return list(dict.fromkeys([*known, *coming[:2], *new[:1]]))
 
     def _feature(self, one: TrackedObject, name: str) -> float:
         return self.inspector.feature(name, self.wanted, one)
@@ -199,25 +201,30 @@ class Describer:
         held = {one for one in kinds if self._is_held(one) or self._prior(one)}
         return distinct(kinds, lambda one: self._feature(one, "confidence"), sure, held)
 
-    def _believe(self, one: TrackedObject, kind: float, lag: float | None) -> Belief:
+    def _believe(
+        self, one: TrackedObject, kind: float, lag: float | None, is_looked_at: bool
+    ) -> Belief:
         past, now_s = self.past.get(one.id), self.scene.time_s
         if past and self._keeps_its_belief(one):
             return past
         traits = None if lag is None else self._traits_odds(one, lag)
         if traits is not None:  # "From the table" cannot be seen once it has been taken away.
             traits = _clipped(traits + self._prior(one) * (not self.wanted.looks))
-        # Doubts about a glimpse must not hold back the full view, so only a match has inertia.
-        if not (past and past.matches):
-            return Belief(_clipped(kind), traits, now_s, 1, False)
+        is_whole = one.box.padded(2, 2).share_inside(self.scene.view) == 1
+        is_telling = is_looked_at and is_whole and one.history.touched_by is None
+        # Doubts about a glimpse must not hold back the full view, so they have no weight.
+        if not (past and (past.matches or past.is_telling)):
+            return Belief(_clipped(kind), traits, now_s, 1, False, is_telling)
         total = total_weight(past.total_weight, now_s - past.time_s, _HALF_LIFE_S)
-        if traits is not None and past.traits is not None:
+        if past.matches and traits is not None and past.traits is not None:
             traits = moving_average(past.traits, traits, total)
-        return Belief(moving_average(past.kind, _clipped(kind), total), traits, now_s, total, True)
+        kind = moving_average(past.kind, _clipped(kind), total)
+        return Belief(kind, traits, now_s, total, past.matches, is_telling)
 
     def _candidate(
         self, one: TrackedObject, kind: float, lag: float | None, is_looked_at: bool
     ) -> tuple[Candidate, Belief]:
-        belief = self._believe(one, kind, lag)
+        belief = self._believe(one, kind, lag, is_looked_at)
         bar = self.config.threshold - self.config.hysteresis * belief.matches
         kind_name, traits_name = condition_names(self.wanted)
         odds = {kind_name: belief.kind}

@@ -70,6 +70,8 @@ class Belief(NamedTuple):
     time_s: float
     total_weight: float
     matches: bool
+    is_telling: bool = False
+    """Whether its last observation was a close look at the whole object."""
 
 
 @dataclass

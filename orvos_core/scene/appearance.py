@@ -18,6 +18,7 @@ _CLASS_HALF_LIFE_S = 30.0
 _COLOUR_HALF_LIFE_S = 1.0
 _SAME_LOOK_COLOURS = 0.9
 _SAME_LOOK_GROWTH = 1.6
+_GROWN = 1.25
 _FIRST_LOOKS = 3
 _LOOKS_READ, _LOOKS_KEPT = 6, 12
 _LOOK_PERIOD_S, _CROP_PERIOD_S = 0.5, 0.9
@@ -133,7 +134,7 @@ class Appearance:
         self.descriptor = _unit(moving_average(self.descriptor, detection.descriptor, total))
 
     def _has_outgrown_crop(self, found: Candidate) -> bool:
-        return not self.crop or found.box.area > _SAME_LOOK_GROWTH * self.crop.box.area
+        return not self.crop or found.box.area > _GROWN * self.crop.box.area
 
     def _resembles_crop(self, found: Candidate) -> bool:
         if not self.crop or found.colours @ self._crop_colours < _SAME_LOOK_COLOURS:

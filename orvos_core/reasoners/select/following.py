@@ -63,7 +63,7 @@ def _takes_over(one: TrackedObject, old: TrackedObject | None, mask: Box, time_s
     if old is None or overlap < _AGREES_IOU:
         return overlap >= _AGREES_IOU
     is_young = time_s - one.history.seen_s < _YOUNG_S
-    return one.nests(old) and (is_young or overlap > mask.iou(old.box))
+    return one.nests(old) and (is_young or overlap > min(mask.iou(old.box), _TWIN_IOU))
 
 
 def _continued(last: TrackedObject, twin: TrackedObject | None, box: Box) -> TrackedObject:
