@@ -14,6 +14,7 @@ from orvos_core.query.ranging import apparent_range, log_ranges
 from orvos_core.query.ranker import log_chance
 from orvos_core.query.reading import condition_name, read_out
 from orvos_core.query.selection import Candidate, Memory, Verdict
+from orvos_core.scene.events import EventKind
 from orvos_core.scene.objects import Scene, TrackedObject
 
 SAME_OBJECT_IOU = 0.7
@@ -120,6 +121,8 @@ def ordered(
 ) -> list[Candidate]:
     """`nested` in another order, "on the left" is the left half of the candidates."""
     weights = counting(candidates)
+    if node.when and any(map(_may_be_any, (one for one, w in weights.items() if w > 0.5))):
+        weights = {}
     if tells_of_events(node):
         weights = {one: weight for one, weight in weights.items() if not is_no_load(node, one)}
     view = context.scene.view
@@ -154,6 +157,12 @@ def _keeps_its_place(hidden: TrackedObject, others: Iterable[TrackedObject]) -> 
     """Unless it has been gone for long, or has turned up under another id."""
     is_taken = any(one.box.iou(hidden.box) > _TAKEN_IOU for one in others)
     return hidden.hidden_s <= _HIDDEN_S and not is_taken
+
+
+def _may_be_any(one: TrackedObject) -> bool:
+    """It turned up from behind something, so it may be one of the others, whose track was lost."""
+    history = one.history
+    return history.first(EventKind.CAME_OUT_OF) == history.seen_s
 
 
 def _former_keys(node: Rank, weights: dict[TrackedObject, float], view: Box) -> ordering.Keys:

@@ -93,6 +93,7 @@ class Describer:
         is_settled = not gate.has_traits(self.wanted) and max(odds.values(), default=0) >= _SURE
         if not (is_settled or any(map(self._is_held, likely))):
             likely += self._long_shots(order[len(likely) : most], odds, likely)
+        likely += [one for one in odds if self._prior(one) and one not in likely]
         if not gate.has_traits(self.wanted):
             likely = [one for one in likely if odds[one] < _SURE and gate.kind_gate(self.wanted)]
         known = [one for one in likely if self.inspector.has_feature("crop", self.wanted, one)]

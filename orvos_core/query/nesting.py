@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 
 from orvos_core.geometry import Box
+from orvos_core.scene.events import EventKind
 from orvos_core.scene.objects import TrackedObject
 from orvos_core.scene.overlaps import overlapping
 
@@ -14,6 +15,7 @@ _HOLDER_LEAD = 1.0
 _WHOLE_LEAD = 1.5
 _TWO_OBJECTS_IOU = 0.6
 _MAX_DOUBTFUL_RATIO = 3
+_MAX_PART_RATIO = 12
 
 
 def distinct(
@@ -44,16 +46,32 @@ def distinct(
         """A table that hardly passes for a block is not the whole of which a block is a part."""
         is_doubtful = odds[a] < 0 and a.box.area > _MAX_DOUBTFUL_RATIO * b.box.area
         are_sure = all(one in sure and not one.misses for one in (a, b))
-        are_two = is_doubtful or (are_sure and a.box.iou(b.box) < _TWO_OBJECTS_IOU)
+        lies_on_it = (
+            b.can_be_handled and b.history.is_free and a.box.area > _MAX_PART_RATIO * b.box.area
+        )
+        are_two = is_doubtful or lies_on_it or (are_sure and a.box.iou(b.box) < _TWO_OBJECTS_IOU)
         return a.nests(b) and not are_two
 
+    # A plate passes for the block that was put on it.
+    carried = [one for one in odds if odds[one] > -1 and _was_carried(one)]
+    holders = {
+        one
+        for one in odds
+        if one not in sure
+        and not _was_carried(one)
+        and any(one.nests(c) and one.box.area > 2 * c.box.area for c in carried)
+    }
     kept: dict[TrackedObject, None] = {}
-    for one in sorted(odds, key=strength, reverse=True):
+    for one in sorted((one for one in odds if one not in holders), key=strength, reverse=True):
         is_one = one in held or confidence(one) >= SURE_DETECTION
         is_covered = any(other in kept and covers(other, one) for other in near[one])
         if not is_covered and (is_one or not _is_group(one, {o: odds[o] for o in near[one]})):
             kept[one] = None
     return list(kept)
+
+
+def _was_carried(one: TrackedObject) -> bool:
+    return one.can_be_handled and one.history.first(EventKind.PICKED_UP) is not None
 
 
 def _is_group(one: TrackedObject, odds: Mapping[TrackedObject, float]) -> bool:

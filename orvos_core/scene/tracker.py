@@ -38,6 +38,7 @@ _STEP_S = 0.25
 _FAST_CHANGE = 0.15
 _FAST_SPEED = 0.1
 """Past this share of the picture, and these widths a second, two steps go between updates."""
+_MAX_PART_RATIO = 60
 _TWIN_IOU = 0.7
 _YOUNG_S = 3.0
 _NEW_SHARE = 0.3
@@ -242,7 +243,7 @@ class SceneTracker:
             track.is_part = (track.is_part and track.history.moving) or any(
                 whole.score > track.score
                 and track.box.share_inside(whole.box) > 0.8
-                and whole.box.area < 20 * track.box.area
+                and whole.box.area < _MAX_PART_RATIO * track.box.area
                 for whole in wholes
             )
 
