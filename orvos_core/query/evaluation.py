@@ -9,6 +9,7 @@ from orvos_core.query import conditions, gate, reasons, relating
 from orvos_core.query.conditions import Context
 from orvos_core.query.describing import Describer
 from orvos_core.query.inspector import Found, Inspector
+from orvos_core.query.ordering import EVENTS
 from orvos_core.query.past import DEEDS, tells_of_handling
 from orvos_core.query.program import (
     And,
@@ -175,7 +176,7 @@ class _Run:
         is_unique = wanted not in _shared(self.target)
         scene = context.scene
         if wanted in _recalled(self.target):
-            storied = [one for one in scene.gone if one.history.events and one.score > _NOTABLE]
+            storied = [one for one in scene.gone if _is_notable(one)]
             scene = replace(scene, objects=(*scene.objects, *storied))
         is_handled = any(map(tells_of_handling, walk(self.target)))
         seen = scene, context.inspector, context.config
@@ -273,9 +274,19 @@ def _shared(target: Node) -> Iterator[Node]:
             yield from node.of.items if isinstance(node.of, Or) else [node.of]
 
 
+def _is_notable(one: TrackedObject) -> bool:
+    return bool(one.history.events) and one.score > _NOTABLE and len(one.looks) != 1
+
+
 def _recalled(target: Node) -> Iterator[Node]:
-    """Those that an event is told of, which may since have gone from view."""
+    """Those that an event is told of, which may since have gone from view.
+
+    The last to be put down is still the last once it is hidden, and no other takes its place.
+    """
     for node in walk(target):
+        is_by_event = isinstance(node, Rank) and node.by in EVENTS
+        if isinstance(node, Rank | Relate) and (node.when or is_by_event):
+            yield from walk(node.of)
         if isinstance(node, Relate) and node.relation in DEEDS:
             yield from walk(node.anchors[0])
 

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from orvos_core.geometry import Box, Floats, Image, Mask
 from orvos_core.scene.events import ObjectHistory
 from orvos_core.scene.motion import Motion
 from orvos_core.video.frames import Picture
 
+StampedT = TypeVar("StampedT", bound=tuple[float, Any])
 _NESTED_SHARE = 0.8
+_TRAIL_S, _TRAIL_STEP_S, _MAX_TRAIL = 30.0, 0.2, 160
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,14 @@ class Look:
 class Waypoint(NamedTuple):
     stamp_s: float
     box: Box
+
+
+def with_latest(trail: tuple[StampedT, ...], latest: StampedT) -> tuple[StampedT, ...]:
+    """The last half minute, with a few entries a second. Each begins with its stamp."""
+    stamp_s = latest[0]
+    if trail and trail[-1][0] // _TRAIL_STEP_S == stamp_s // _TRAIL_STEP_S:
+        trail = trail[:-1]
+    return (*(entry for entry in trail if stamp_s - entry[0] < _TRAIL_S), latest)[-_MAX_TRAIL:]
 
 
 @dataclass(frozen=True, eq=False)

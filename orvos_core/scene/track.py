@@ -12,7 +12,7 @@ from orvos_core.perception.vocabulary import AGENTS
 from orvos_core.scene.appearance import Appearance, Candidate
 from orvos_core.scene.events import EventKind, ObjectHistory
 from orvos_core.scene.motion import STILL, Motion, Movement
-from orvos_core.scene.objects import TrackedObject, Waypoint
+from orvos_core.scene.objects import TrackedObject, Waypoint, with_latest
 from orvos_core.scene.sightings import Sightings
 from orvos_core.video.frames import Frame, Picture
 from orvos_core.video.patches import own_colours, patch, search, share_changed
@@ -22,7 +22,6 @@ UNCHANGED = 0.08
 _FOUND = 0.3
 _EXPLAINED_SHARE = 0.9
 _COVERED_COLOURS = 0.8
-TRAIL_STEPS, _TRAIL_S = 128, 30.0
 _EDGE_SHARE = 0.015
 _MIN_AGENT_SCORE = 0.3
 
@@ -163,9 +162,9 @@ class Track:
 
     def mark(self, frame: Frame) -> None:
         """It is in view on this frame."""
-        recent = (w for w in self.trail[1 - TRAIL_STEPS :] if frame.stamp_s - w.stamp_s < _TRAIL_S)
         self.was_still = not (self.history.moving or self.history.is_held)
-        self.trail, self.seen_s = (*recent, Waypoint(frame.stamp_s, self.box)), frame.time_s
+        self.trail = with_latest(self.trail, Waypoint(frame.stamp_s, self.box))
+        self.seen_s = frame.time_s
 
     def log(self, kind: EventKind, time_s: float, other: int | None = None) -> None:
         self.history = self.history.with_event(kind, time_s, other)

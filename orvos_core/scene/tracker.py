@@ -1,6 +1,5 @@
 """Gives boxes identities that last from one update to the next, and through an absence."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -16,10 +15,10 @@ from orvos_core.scene.events import EventKind
 from orvos_core.scene.handling import wrist_gripper
 from orvos_core.scene.matching import SAME_BOX_IOU, match, recognise
 from orvos_core.scene.motion import Motion, share_of_change
-from orvos_core.scene.objects import Scene
+from orvos_core.scene.objects import Scene, with_latest
 from orvos_core.scene.overlaps import overlapping
 from orvos_core.scene.sightings import Detect, Sightings
-from orvos_core.scene.track import TRAIL_STEPS, Pixels, Track
+from orvos_core.scene.track import Pixels, Track
 from orvos_core.video.frames import Frame, Picture
 from orvos_core.video.patches import patch, share_changed
 
@@ -53,7 +52,7 @@ class SceneTracker:
         self._last: Frame | None = None
         self._earlier: list[tuple[Picture, Motion]] = []
         """The last few steps' first pictures, to tell whether a place has changed."""
-        self._thumbnails: deque[tuple[float, Image]] = deque(maxlen=TRAIL_STEPS)
+        self._thumbnails: tuple[tuple[float, Image], ...] = ()
         self._wrist: tuple[Track, float] | None = None
         self._is_crowded = False
 
@@ -116,8 +115,8 @@ class SceneTracker:
         """None after a cut, when nothing is where it was."""
         last, self._last = self._last, frame
         if last and last.shot_id is not frame.shot_id:
-            self._thumbnails.clear()
-        self._thumbnails.append((frame.stamp_s, frame.thumbnail.grey))
+            self._thumbnails = ()
+        self._thumbnails = with_latest(self._thumbnails, (frame.stamp_s, frame.thumbnail.grey))
         if last is None or last.shot_id is not frame.shot_id:
             self._earlier = []
             for track in self._tracks:
@@ -285,7 +284,7 @@ class SceneTracker:
             in_view,
             (*hidden, *(replace(one, misses=one.misses + 1) for one in leaving)),
             self._earlier[-1][1] if self._earlier else None,
-            tuple(self._thumbnails),
+            self._thumbnails,
             frozenset([note] * self._is_crowded),
         )
 

@@ -195,3 +195,22 @@ def test_what_is_hidden_is_not_selected_even_where_it_is_also_the_anchor():
 def test_absent_says_what_did_not_happen(node, reason):
     table = kitchen()
     assert (ask(table, node), table.last.reason) == ("", reason)
+
+
+@pytest.mark.parametrize(
+    ("query", "hidden"),
+    [
+        ("the cup the gripper picked up last", "green"),
+        ("whoever touched the red cup last", "bob"),
+        ("the cup that was on the left before", "red"),
+        ("the cup that moved first", "red"),
+        ("the cup that was put down last", "blue"),
+    ],
+)
+def test_no_other_is_first_or_last_once_the_right_one_is_out_of_sight(query, hidden):
+    assert kitchen().ask(query) == hidden
+    table = kitchen()
+    if not table.things[hidden].history.events:
+        log(table, hidden, "9 LEFT")
+    table.gone[hidden] = table.things.pop(hidden)
+    assert table.ask(query) == ""

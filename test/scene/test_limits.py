@@ -9,7 +9,6 @@ from orvos_core.query.evaluation import evaluate
 from orvos_core.query.parsing import parse
 from orvos_core.scene.events import MAX_EVENTS
 from orvos_core.scene.listing import listed
-from orvos_core.scene.track import TRAIL_STEPS
 from orvos_core.scene.tracker import MAX_OBJECTS
 from test.query.made import MadeInspector, Thing
 from test.scene.made import BLUE, GREEN, RED, SKIN, YELLOW, Sprite, Stage
@@ -57,11 +56,11 @@ def test_over_ten_hours_nothing_grows_and_no_id_is_used_again():
         assert len(ids) == len(every) <= 110
         assert all(id_ > highest for id_ in ids - known)
         known, highest = ids, max(highest, *ids)
-        assert len(scene.thumbnails) <= TRAIL_STEPS
+        assert len(scene.thumbnails) <= 160
         assert len({one.crop.picture for one in every if one.crop}) <= 16
         for one in every:
             assert len(one.history.events) <= MAX_EVENTS
-            assert len(one.trail) <= TRAIL_STEPS
+            assert len(one.trail) <= 160
             assert len(one.looks) <= 6
     assert scene.time_s > 36_000
     assert highest > 110

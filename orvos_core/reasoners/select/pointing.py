@@ -13,6 +13,7 @@ from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame
 
 _NEAR_S = 0.3
+_SAME_STEP_S = 0.2
 _SAME_IOU = 0.5
 _MAX_GREY_CHANGE = 16
 _MAX_SHARE = 0.5
@@ -35,7 +36,8 @@ def pointed_at(pick: Pick, scene: Scene, frame: Frame, seen: Observation) -> Tra
     if not place.padded(0.5, 0.5).intersect(scene.view).area:
         raise NotThereError(f"that place is outside the {frame.shape[1]}x{frame.shape[0]} image")
     known = (*scene.objects, *scene.gone) if pick.box else (*things(scene), *scene.gone)
-    boxes = {o: box for o in known for s, box in o.trail if s == then_s}
+    nearest = {o: min(o.trail, key=lambda w: abs(w.stamp_s - then_s)) for o in known if o.trail}
+    boxes = {o: box for o, (s, box) in nearest.items() if abs(s - then_s) < _SAME_STEP_S}
     if pick.box:
         place = place.intersect(scene.view)
         best = max(boxes, key=lambda one: boxes[one].iou(place), default=None)

@@ -22,6 +22,7 @@ _ARM_LOGIT = -4.2
 _MAX_ARM_SHARE = 0.45
 _SAME_ARM_IOU = 0.55
 _SURE_PERSON = 1.0
+_THEIRS = 0.2
 _FAINT_LOGIT = -6.0
 _STANDS_OUT = 0.4
 _MAX_STANDING_OUT = 8
@@ -72,13 +73,19 @@ class NetworkSightings:
 
     @cached_property
     def _arms(self) -> list[Box]:
-        """Where a person is in view, what passes for a robot's arm is more likely theirs."""
+        """What passes for a robot's arm beside a person is more likely theirs, or in their hand."""
         detections = self.seen.detections
         people = [
-            b for b in detections.objects if detections.class_scores(b).label in ("person", "hand")
+            box
+            for box in detections.objects
+            if detections.class_scores(box).label in ("person", "hand")
+            and detections.objectness(box) > _SURE_PERSON
         ]
-        surest = max(map(detections.objectness, people), default=0)
-        return [] if surest > _SURE_PERSON else _arms(self.seen)
+        return [
+            arm
+            for arm in _arms(self.seen)
+            if all(max(arm.share_inside(box), box.share_inside(arm)) < _THEIRS for box in people)
+        ]
 
 
 def _arms(seen: Observation) -> list[Box]:
