@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SAME_OBJECT_IOU = 0.3
 _SAME_OUTLINE_IOU = 0.75
 _SURE_OUTLINE_IOU = 0.85
-_DISAGREEMENT_S = 0.7
+_LOOSE_IOU, _DISAGREEMENT_S = 0.5, 0.7
 _PROMPT_PERIOD_S = 2.0
 """Streams that came to an object at different times then begin alike, and share its track."""
 _NEAR_IN_TIME_S = 0.5
@@ -152,7 +152,7 @@ def _still_serves(target: _Target, referent: Referent, answered: Frame) -> bool:
         # A detector's box is often off for a moment, so it must disagree for a while. One that is
         # coming in by an edge shows more than the mask can know of.
         is_inside = referent.box.padded(2, 2).share_inside(bounds(answered.rgb)) == 1
-        is_brief = answered.time_s - target.agreed_s < _DISAGREEMENT_S
+        is_brief = overlap >= _LOOSE_IOU and answered.time_s - target.agreed_s < _DISAGREEMENT_S
         return bool(referent.id and is_brief and (is_inside or referent.box.area < place.area))
     is_due = referent.id and has_ticked(track.began_s, answered.time_s, _PROMPT_PERIOD_S)
     return not (is_due and overlap >= _SURE_OUTLINE_IOU)

@@ -8,6 +8,7 @@ import numpy as np
 from orvos_core.geometry import Box, Floats, box_array, pairwise_ious
 from orvos_core.scene.appearance import Candidate
 from orvos_core.scene.association import associate
+from orvos_core.scene.events import EventKind
 from orvos_core.scene.sightings import Sightings
 from orvos_core.scene.track import Pixels, Track
 from orvos_core.video.frames import Frame
@@ -66,9 +67,8 @@ def recognise(lost: Sequence[Track], young: Sequence[Track]) -> list[tuple[Track
             is_afar and old.was_still and old.shot_id is new.shot_id and old.box != old.extent
         )
         if is_akin and not has_jumped and is_later and (is_cut_off or growth < np.log(_MAX_GROWTH)):
-            fits[i, j] = (
-                colours[i, j] + descriptors[i, j] + (old.score + old.extent.iou(new.box)) / 4
-            )
+            looks_alike = colours[i, j] + descriptors[i, j] + old.pattern_likeness(new)
+            fits[i, j] = looks_alike + (old.score + old.extent.iou(new.box)) / 4
     return [(lost[i], young[j]) for i, j in associate(fits).items()]
 
 
@@ -123,6 +123,8 @@ def _fits(tracks: Sequence[Track], found: Sequence[Candidate]) -> Floats:
         is_proposal | (column([t.pixels is not Pixels.GONE for t in tracks]) > 0) | (colours >= 0.9)
     )
     is_back = (colours >= _RETURN_COLOURS) & (overlap >= 0.4) & is_proposal
+    # One that has left for good must be known by its looks, as another may be in its place.
+    is_back &= column([t.history.last(EventKind.LEFT) != t.seen_s for t in tracks]) > 0
     is_link &= (column([t.in_view for t in tracks]) > 0) | is_back
     standing = column([t.score * min(t.hits, 4) / 4 for t in tracks])
     fit = overlap + 2 * (colours - 0.7).clip(0) + kind / 2 + 0.3 * is_proposal - gap / 10

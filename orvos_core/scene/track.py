@@ -156,6 +156,10 @@ class Track:
         crop, now = self.appearance.crop, patch(frame.keyframe, self.box)
         return not crop or share_changed(patch(crop.picture, crop.box), now) > UNCHANGED
 
+    def pattern_likeness(self, other: "Track") -> float:
+        """From 0 to 1. It tells apart objects that have the same colours."""
+        return 1 - min(share_changed(own, other._patch) for own in (self._patch, self.rest.patch))
+
     def settle(self, frame: Frame) -> None:
         """It is at rest here."""
         self.rest = Rest(self.extent, patch(frame.keyframe, self.extent), self.appearance.colours)

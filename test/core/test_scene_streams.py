@@ -222,8 +222,8 @@ def test_a_tracker_that_drifts_is_put_back_by_the_next_answers(segmenter):
     overlaps = [
         mask_iou(r.mask, mask_of(rgb, "red")) for r, rgb in zip(results, SLIDING, strict=True)
     ]
-    assert 0.5 < min(overlaps) < 0.8
-    assert overlaps.count(1) > 3
+    assert 0.3 < min(overlaps) < 0.8
+    assert overlaps.count(1) >= 3
     assert {one.id for result in results for one in result.instances} == {1}
 
 

@@ -74,9 +74,9 @@ def test_in_process_a_second_opinion_gives_the_scenes_id_and_opens_no_socket(tau
     result = stream.step(stock.RED, 0)
     assert [one.id for one in result.instances] == [one.id for one in stream.camera.objects] != []
     assert (result.score > 0.9, result.reading.endswith("(second opinion)")) == (True, True)
-    assert (
-        segmenter.stream("red").step(stock.EMPTY, 0).reason == "the model found nothing that fits"
-    )
+    empty = stock.EMPTY.copy()
+    empty[:, ::8] //= 2  # A blank view is not put to the model.
+    assert segmenter.stream("red").step(empty, 0).reason == "the model found nothing that fits"
     assert not connections
 
 

@@ -151,7 +151,7 @@ def test_a_profile_can_put_the_tracker_between_answers(checkpoint, tmp_path):
     stream = Segmenter.load(tmp_path / "p.yaml", "cpu").stream(RED)
     rgb, masks = squares(UNSEEN, 0)
     assert mask_iou(stream.step(rgb, 0).mask, masks[RED]) > 0.6
-    assert stream.step(rgb, 0.25).state in (State.PRESENT, State.ABSENT)  # A random tracker.
+    assert stream.step(rgb, 0.25).source is Source.TRACKED
     assert stream.counts.tracked == 2
 
 

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from orvos_core import OrvosError, Segmenter, State
+from orvos_core import OrvosError, Segmenter, Source
 from orvos_core.paper.checkpoint import CARD, WEIGHTS, read_card
 from orvos_core.paper.network import Network
 from orvos_core.tools.training.recipe import read_recipe
@@ -70,7 +70,7 @@ def test_accumulation_matches_a_larger_batch(bases, site, tmp_path):
 def test_past_the_limit_of_taught_queries_any_is_answered(bases, site, tmp_path):
     train(tmp_path, site, recipe_settings(bases, max_taught_queries=1))
     result = Segmenter.load(tmp_path, "cpu").stream("<image> \u732b").step(squares(2, 0)[0], 0)
-    assert result.state in (State.PRESENT, State.ABSENT)
+    assert (result.source, result.reading) == (Source.REASONED, "<image> \u732b")
 
 
 def test_out_is_never_overwritten_and_only_the_same_run_resumes(bases, site, tmp_path):

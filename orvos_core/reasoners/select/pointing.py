@@ -14,6 +14,7 @@ from orvos_core.video.frames import Frame
 
 _NEAR_S = 0.3
 _SAME_STEP_S = 0.2
+_AS_SURE = 0.1
 _SAME_IOU = 0.5
 _MAX_GREY_CHANGE = 16
 _MAX_SHARE = 0.5
@@ -44,7 +45,9 @@ def pointed_at(pick: Pick, scene: Scene, frame: Frame, seen: Observation) -> Tra
         if best and boxes[best].iou(place) >= _SAME_IOU:
             return best
     elif under := [o for o in boxes if _is_under(place, boxes[o], o, scene, seen)]:
-        return min(under, key=lambda one: boxes[one].area / max(one.score, 0.1) ** 2)
+        # A box on part of an object is less sure than the object's own.
+        least = max(one.score for one in under) - _AS_SURE
+        return min((one for one in under if one.score >= least), key=lambda one: boxes[one].area)
     now = _carried(place, grey, frame)
     if pick.box:
         return now
