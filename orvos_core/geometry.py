@@ -64,6 +64,10 @@ class Box(NamedTuple):
     def share_inside(self, other: "Box") -> float:
         return self.intersect(other).area / self.area if self.area else 0.0
 
+    def is_cut_by(self, view: "Box") -> bool:
+        """Whether it reaches the view's edge, so that more of its object may lie beyond."""
+        return self.padded(2, 2).share_inside(view) < 1
+
     def scaled(self, x: float, y: float) -> "Box":
         return Box(self.x0 * x, self.y0 * y, self.x1 * x, self.y1 * y)
 

@@ -151,7 +151,7 @@ def _still_serves(target: _Target, referent: Referent, answered: Frame) -> bool:
     if (overlap := place.iou(referent.box)) < _SAME_OUTLINE_IOU:
         # A detector's box is often off for a moment, so it must disagree for a while. One that is
         # coming in by an edge shows more than the mask can know of.
-        is_inside = referent.box.padded(2, 2).share_inside(bounds(answered.rgb)) == 1
+        is_inside = not referent.box.is_cut_by(bounds(answered.rgb))
         is_brief = overlap >= _LOOSE_IOU and answered.time_s - target.agreed_s < _DISAGREEMENT_S
         return bool(referent.id and is_brief and (is_inside or referent.box.area < place.area))
     is_due = referent.id and has_ticked(track.began_s, answered.time_s, _PROMPT_PERIOD_S)

@@ -119,7 +119,7 @@ class Describer:
             return shots
         known = [one for one in shots if self.inspector.has_feature("crop", self.wanted, one)]
         new = [one for one in shots if one not in known]
-        coming = [one for one in new if one.box.padded(2, 2).share_inside(self.scene.view) < 1]
+        coming = [one for one in new if one.box.is_cut_by(self.scene.view)]
         new.sort(key=lambda one: one.id in self.past)
         return list(dict.fromkeys([*known, *coming[:2], *new[:1]]))
 
@@ -211,7 +211,7 @@ class Describer:
         traits = None if lag is None else self._traits_odds(one, lag)
         if traits is not None:  # "From the table" cannot be seen once it has been taken away.
             traits = _clipped(traits + self._prior(one) * (not self.wanted.looks))
-        is_whole = one.box.padded(2, 2).share_inside(self.scene.view) == 1
+        is_whole = not one.box.is_cut_by(self.scene.view)
         is_telling = is_looked_at and is_whole and one.history.touched_by is None
         # Doubts about a glimpse must not hold back the full view, so they have no weight.
         if not (past and (past.matches or past.is_telling)):

@@ -55,7 +55,7 @@ def recognise(lost: Sequence[Track], young: Sequence[Track]) -> list[tuple[Track
     for i, j in np.argwhere(is_alike):
         old, new = lost[i], young[j]
         growth = min(abs(np.log(new.box.area / look.box.area)) for look in old.appearance.looks)
-        is_cut_off = new.box.padded(2, 2).share_inside(new.view) < 1
+        is_cut_off = new.box.is_cut_by(new.view)
         is_later = new.history.seen_s > old.detected_s
         is_akin = (
             np.sqrt(old.appearance.class_scores) @ np.sqrt(new.appearance.class_scores)

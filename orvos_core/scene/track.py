@@ -71,7 +71,7 @@ class Track:
     @property
     def is_inside(self) -> bool:
         """Clear of the frame's edges."""
-        return self.extent.padded(2, 2).share_inside(self.view) == 1
+        return not self.extent.is_cut_by(self.view)
 
     @property
     def score(self) -> float:
@@ -130,10 +130,8 @@ class Track:
 
     def shift_with_camera(self, motion: Motion) -> Box:
         if motion.camera_has_moved:
-            self.extent, self.rest.box = (
-                motion.if_still(self.extent),
-                motion.if_still(self.rest.box),
-            )
+            self.extent = motion.if_still(self.extent)
+            self.rest.box = motion.if_still(self.rest.box)
             past = self.history
             first, earlier = (
                 box and motion.if_still(box) for box in (past.first_box, past.earlier_box)

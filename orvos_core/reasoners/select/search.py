@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from weakref import proxy
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
@@ -36,7 +37,8 @@ class Search:
         self._described = list(dict.fromkeys(n for n in nodes if isinstance(n, Describe)))
         is_many = any(isinstance(n, Count | Rank) or getattr(n, "text", None) for n in nodes)
         self._most_named = _NAMED_BOXES_OF_MANY if is_many else _NAMED_BOXES
-        self._tracker = SceneTracker(lambda *_: self._sightings, config, ids)
+        search = proxy(self)  # A cycle would keep its pictures until the next collection.
+        self._tracker = SceneTracker(lambda *_: search._sightings, config, ids)
         self._sightings: NetworkSightings
         self._notebook = Notebook(models, ids)
         self._scan = TileScan()
@@ -71,10 +73,8 @@ class Search:
             scene, inspector = self._view(frame, context, own, interrupt)
             selection = evaluate(self.program, scene, inspector, self._config, self._memory)
         chosen = [one.object for one in selection.chosen]
-        self._memory, self._last = (
-            selection.memory,
-            replace(scene, objects=(*scene.objects, *chosen)),
-        )
+        self._memory = selection.memory
+        self._last = replace(scene, objects=(*scene.objects, *chosen))
         self.shown_ids = lasting_ids(selection, followed, self.shown_ids, scene.time_s)
         self._scan.hold(scene.view, [one.box for one in chosen])
         return selection
