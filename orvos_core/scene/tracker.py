@@ -195,8 +195,7 @@ class SceneTracker:
     def _conclude(self, frame: Frame, motion: Motion | None) -> None:
         """Decide which are in view, and what has happened to each."""
         for track in self._tracks:
-            is_detected = track.detected_s == frame.time_s
-            track.in_view = is_detected or not self._is_lost(track, frame)
+            track.in_view = not self._is_lost(track, frame)
             if track.in_view:
                 track.mark(frame)
         self._drop_twins()
