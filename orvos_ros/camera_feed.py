@@ -48,7 +48,7 @@ class CameraFeed:
         pipeline = Pipeline(
             rig,
             self.depth,
-            self.self_mask.mask,
+            self.self_mask,
             objects,
             queue_size,
             lambda: settings().encoding,

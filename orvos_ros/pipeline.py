@@ -18,6 +18,7 @@ from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb
 from orvos_ros.depth_input import DepthInput, Pairing
 from orvos_ros.lane import Lane
 from orvos_ros.objects_output import ObjectsOutput
+from orvos_ros.self_mask import SelfMaskInput
 
 _LOG_PERIOD_S = 5.0
 _LATE_S = 0.033
@@ -64,7 +65,7 @@ class Pipeline:
         self,
         rig: Rig,
         depth: DepthInput,
-        self_mask: Callable[[], Mask | None],
+        self_mask: SelfMaskInput,
         objects: ObjectsOutput,
         queue_size: int,
         encoding: Callable[[], str],
@@ -83,6 +84,8 @@ class Pipeline:
         self._stopped_at: float | None = None
         self._is_serving = self._must_reset = False
         self._mask: Mask | None = None
+        self._body_unknown = ""
+        """Why the robot's own body could be taken for the target."""
         self._thread = threading.Thread(target=self._run, name="orvos-pipeline", daemon=True)
         self._thread.start()
 
@@ -197,7 +200,13 @@ class Pipeline:
         )
 
     def _prepare_camera(self) -> None:
-        camera, mask = self._rig.camera, self._self_mask()
+        # A first mask may come between the two, and a bad one shows only once it is decoded.
+        missing, camera, mask = (
+            self._self_mask.complaint(),
+            self._rig.camera,
+            self._self_mask.mask(),
+        )
+        self._body_unknown = self._self_mask.complaint() or (missing if mask is None else "")
         # Without a mask, the scene has taken the robot's body for objects.
         if self._must_reset or (self._mask is None and mask is not None):
             self._must_reset = False
@@ -212,6 +221,8 @@ class Pipeline:
                 return False
             lane.prepare()
             result = self._rig.turns.run(lambda: lane.stream.process(frame))
+            if result.present and self._body_unknown:
+                result = result.withheld(self._body_unknown)
             with lane.guard:
                 if not self._must_reset and lane.offer(result, frame):
                     break

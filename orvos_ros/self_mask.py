@@ -61,7 +61,7 @@ class SelfMaskInput:
         return self._mask
 
     def complaint(self) -> str:
-        """Why the robot's body may be matched. Empty if it cannot."""
+        """Why the body's place is not known. Empty if it is, or if no mask was asked for."""
         if not (source := self._subscription):
             return ""
         if self._flaw:
@@ -72,7 +72,7 @@ class SelfMaskInput:
             why = f"the self mask on {source.topic} has stopped"
         else:
             return ""
-        return f"{why}, so the robot's body can be matched"
+        return f"{why}, so no target can be told from the robot's body"
 
     def warn(self) -> None:
         if time.monotonic() >= self._warn_at and (complaint := self.complaint()):

@@ -1,6 +1,8 @@
 """Loads the reasoner and the tracker that a profile asks for."""
 
 import hashlib
+from dataclasses import replace
+from functools import partial
 
 from threadpoolctl import threadpool_limits
 
@@ -10,6 +12,7 @@ from orvos_core.config.profiles import Profile
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.tracking.encoder import Sam2Base
 from orvos_core.perception.tracking.sam2 import Sam2
+from orvos_core.query.parsing import parse
 from orvos_core.reasoners.escalate.reasoner import EscalatingReasoner
 from orvos_core.reasoners.ground.budget import SMALLEST, largest_that_fits
 from orvos_core.reasoners.ground.loading import load_ground
@@ -19,7 +22,13 @@ from orvos_core.runtime.hub import locate, on_disk
 
 
 def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
-    profile = choose_reasoner(profile, runtime)
+    models = _load(choose_reasoner(profile, runtime), runtime)
+    if not (runtime.compiled and models.profile.needs_tracker):
+        return models
+    return replace(models, warm_tracker=partial(models.sam.warm_up, to_track=True))
+
+
+def _load(profile: Profile, runtime: Runtime) -> LoadedModels:
     if profile.checkpoint:
         return _learned(profile, profile.checkpoint, runtime)
     # The budget is checked against the memory that is free before anything is loaded.
@@ -27,13 +36,15 @@ def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
     ground = load_ground(profile.ground, runtime, escalates) if profile.uses_ground else None
     base = Sam2Base(profile.tracker.model, profile.tracker.side_px, runtime)
     sam = Sam2(base, profile.tracker)
-    if runtime.compiled:
-        sam.warm_up()
     if ground and not escalates:
+        _warm_up(sam, runtime)
         return LoadedModels(profile, ground, sam)
-    models = PerceptionModels.load(profile.select, runtime, sam)
-    if runtime.compiled:
-        models.warm_up()
+
+    def meanwhile() -> None:
+        parse("the red cups")  # The first sentence loads the grammar and the lexicon.
+        _warm_up(sam, runtime)
+
+    models = PerceptionModels.load(profile.select, runtime, sam, meanwhile)
     # NumPy's idle threads spin after each product, and slow the next network by half.
     threadpool_limits(1, "blas")
     select = SelectReasoner(profile.select, models)
@@ -83,9 +94,13 @@ def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> LoadedModel
     shared = {"model": card.network.sam, "side_px": card.network.sam_side_px}
     profile = profile.model_copy(update={"tracker": profile.tracker.model_copy(update=shared)})
     sam = Sam2(network.sam, profile.tracker)
+    _warm_up(sam, runtime)
+    return LoadedModels(profile, LearnedReasoner(network, card), sam, weights=digest.hexdigest())
+
+
+def _warm_up(sam: Sam2, runtime: Runtime) -> None:
     if runtime.compiled:
         sam.warm_up()
-    return LoadedModels(profile, LearnedReasoner(network, card), sam, weights=digest.hexdigest())
 
 
 def model_names(profile: Profile) -> list[str]:

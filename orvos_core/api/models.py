@@ -1,6 +1,7 @@
 """The weights and settings that cameras and streams share."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,8 @@ class LoadedModels:
     """For the cameras' scenes. Without it the reasoner needs none."""
     weights: str = ""
     """A checkpoint's digest."""
+    warm_tracker: Callable[[], None] | None = None
+    """For the thread that will track, before its first frame."""
     watchdog: Watchdog = field(default_factory=Watchdog)
     demand: Demand = field(default_factory=Demand)
 

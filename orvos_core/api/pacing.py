@@ -1,6 +1,5 @@
 """Where and when the models run. It is all that differs between the two pacings."""
 
-import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
@@ -9,18 +8,10 @@ from typing import TypeVar
 from orvos_core.api.models import LoadedModels
 from orvos_core.runtime.workers import Stage, Ticket, Workers
 from orvos_core.video.frames import Frame
+from orvos_core.video.stamps import has_ticked
 
 T = TypeVar("T")
 _STILL_SCENE_PERIOD_S = 0.25
-
-
-def has_ticked(before_s: float, now_s: float, period_s: float) -> bool:
-    """Whether a multiple of the period lies between. So all who use it pick the same frames."""
-    if not period_s:
-        return True
-    # The small lead stops rounding in the stamps from pushing a turn to the next frame.
-    before, now = (math.floor((time_s + 1e-3) / period_s) for time_s in (before_s, now_s))
-    return now > before
 
 
 class Lockstep:

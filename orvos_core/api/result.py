@@ -1,7 +1,7 @@
 """What a stream says about one frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any
@@ -130,6 +130,10 @@ class Result:
     def __post_init__(self) -> None:
         if self.present != bool(self.instances):
             raise ValueError(f"state {self.state} cannot have {len(self.instances)} instances")
+
+    def withheld(self, reason: str) -> "Result":
+        """As `STALE`, with no mask."""
+        return replace(self, state=State.STALE, instances=(), rivals=(), reason=reason, basis=None)
 
     @property
     def present(self) -> bool:

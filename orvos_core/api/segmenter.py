@@ -1,13 +1,14 @@
 """Loads the weights once and opens streams on them."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from orvos_core.api.errors import OrvosError
 from orvos_core.api.models import LoadedModels
 from orvos_core.api.stream import Stream
 from orvos_core.config.profiles import PACINGS, Profile, resolve_profile
-from orvos_core.runtime.workers import Workers, limit_threads
+from orvos_core.runtime.workers import Stage, Ticket, Workers, limit_threads
 
 
 class Segmenter:
@@ -16,6 +17,7 @@ class Segmenter:
         self.runtime = runtime
         """The device and precision in use, such as "cpu float32"."""
         self._workers = Workers(models.profile.threads)
+        self._unwarmed = True
 
     @classmethod
     def load(
@@ -43,6 +45,8 @@ class Segmenter:
             limit_threads(profile.threads)
         folder = Path(cache) if cache else None
         runtime = Runtime.choose(profile.device, profile.precision, folder, profile.compile)
+        if profile.checkpoint and profile.precision == "auto":  # It was trained on float features.
+            runtime = replace(runtime, int8=False)
         return cls(assemble(profile, runtime), str(runtime))
 
     @property
@@ -73,4 +77,9 @@ class Segmenter:
         """A stream with its own history. `lockstep` waits for the models; `live` never does."""
         if pacing not in PACINGS:
             raise OrvosError(f"unknown pacing {pacing!r}: use {' or '.join(PACINGS)}")
-        return Stream(self.models, query, self._workers if pacing == "live" else None)
+        if pacing == "lockstep":
+            return Stream(self.models, query)
+        if self._unwarmed and (warm_up := self.models.warm_tracker):
+            self._unwarmed = False
+            self._workers[Stage.TRACKER].submit(warm_up, Ticket())
+        return Stream(self.models, query, self._workers)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from orvos_core.api.pacing import has_ticked
 from orvos_core.api.result import Instance
 from orvos_core.geometry import Box, bounds, box_array, pairwise_ious
 from orvos_core.perception.tracking.tracks import MaskTrack
@@ -13,6 +12,7 @@ from orvos_core.reasoners import Referent
 from orvos_core.scene.association import associate
 from orvos_core.scene.depth import surface_of
 from orvos_core.video.frames import Frame
+from orvos_core.video.stamps import has_ticked
 
 if TYPE_CHECKING:
     from orvos_core.perception.tracking.sam2 import Sam2

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from weakref import WeakSet
 
 from orvos_core.api.models import LoadedModels, describe_failure
-from orvos_core.api.pacing import Lockstep, has_ticked
+from orvos_core.api.pacing import Lockstep
 from orvos_core.runtime.workers import Stage
 from orvos_core.scene.objects import Crop, Scene
 from orvos_core.scene.tracker import SceneTracker
 from orvos_core.video.frames import Frame
+from orvos_core.video.stamps import has_ticked
 
 _STEP_S = 1 / 12
 """Frames this far apart are kept for the scene to follow its objects through."""

@@ -2,21 +2,24 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.config.queries import clean_query, printable
-from orvos_core.reasoners.wording import as_words
-from orvos_core.video.reading import ReadLog
+from orvos_core.config.queries import clean_query, is_json, printable
+
+if TYPE_CHECKING:
+    from orvos_core.video.reading import ReadLog
 
 T = TypeVar("T")
 
 Model = Annotated[str, typer.Option(help="auto, cpu, fast, gpu, a YAML profile, or a checkpoint.")]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N. Overrides the profile's.")]
+Device = Annotated[
+    str, typer.Option(help="auto, cpu, cuda, cuda:N, intel-gpu or npu. Overrides the profile's.")
+]
 Topic = Annotated[
     str | None, typer.Option(help="The image topic to read, where a bag has several.")
 ]
@@ -34,11 +37,14 @@ def checked_query(text: str) -> str:
     """The cleaned query. Refuses what no reasoner could read, before any model is loaded."""
     if not (query := clean_query(text)):
         raise OrvosError('the query is empty; name an object, as in --query "the red cup"')
-    as_words(query)
+    if is_json(query):
+        from orvos_core.query.parsing import parse
+
+        parse(query)
     return query
 
 
-def report_losses(log: ReadLog) -> None:
+def report_losses(log: "ReadLog") -> None:
     """Says what of an input could not be read."""
     if log.skipped:
         count = len(log.skipped)

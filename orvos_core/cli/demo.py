@@ -7,12 +7,8 @@ from typing import Annotated
 
 import typer
 
-from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, Model
-from orvos_core.cli.segment import run
 from orvos_core.files import claimed
-from orvos_core.tools.saved_run import check_free
-from orvos_core.video.demo_scene import QUERY, demo_footage
 
 
 def command(
@@ -23,6 +19,11 @@ def command(
     device: Device = "auto",
 ) -> None:
     """Follow a cup that enters and leaves a panning view, with the real models."""
+    from orvos_core.api.segmenter import Segmenter
+    from orvos_core.cli.segment import run
+    from orvos_core.tools.saved_run import check_free
+    from orvos_core.video.demo_scene import QUERY, demo_footage
+
     if out is None:
         names = (f"orvos-demo-{n}" if n > 1 else "orvos-demo" for n in itertools.count(1))
         out = next(path for path in map(Path, names) if not path.exists())

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from orvos_core.cli.common import Device, Model
-from orvos_core.tools.doctor import Level, examine
 
 
 def command(
@@ -16,6 +15,8 @@ def command(
     device: Device = "auto",
 ) -> None:
     """Say what is wrong with this install and how to mend it. Exits 1 if anything is."""
+    from orvos_core.tools.doctor import Level, examine
+
     levels = set()
     for subject, (level, fact, remedy) in examine(model, device, download):
         levels.add(level)

@@ -1,30 +1,20 @@
 """`orvos eval`."""
 
 import math
-import sys
+from enum import Enum
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import rich
 import typer
-from rich.markup import escape
-from rich.table import Column, Table
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.api.segmenter import Segmenter
-from orvos_core.cli.common import Device, Model, comma_separated, with_progress
-from orvos_core.datasets import Dataset, open_dataset
-from orvos_core.datasets.refer import MASKS_FOLDER, META_FILE, MODEL_LABELLED
-from orvos_core.files import claimed
-from orvos_core.tools.evaluation import trials_report
-from orvos_core.tools.evaluation.baselines import Baseline
-from orvos_core.tools.evaluation.live import live_summary
-from orvos_core.tools.evaluation.report import write_report
-from orvos_core.tools.evaluation.run import predict
-from orvos_core.tools.evaluation.scores import QueryScore, build_report, compare, score_queries
-from orvos_core.tools.evaluation.tables import caveat, fault_lines, tables
-from orvos_core.tools.evaluation.trials_inputs import TrialGroup, open_trials
-from orvos_core.tools.evaluation.trials_run import attempt_group
+from orvos_core.cli.common import Device, Model
+
+
+class BaselineName(str, Enum):
+    ONCE = "once"
+    NO_HISTORY = "no-history"
 
 
 def command(
@@ -42,7 +32,8 @@ def command(
     ] = None,
     videos: Annotated[str, typer.Option(help="Only these videos, separated by commas.")] = "",
     baseline: Annotated[
-        list[Baseline] | None, typer.Option(help="Compare with this baseline too. Can be repeated.")
+        list[BaselineName] | None,
+        typer.Option(help="Compare with this baseline too. Can be repeated."),
     ] = None,
     cache: Annotated[
         Path | None,
@@ -67,17 +58,10 @@ def command(
     ] = "",
 ) -> None:
     """Measure masks, presence, delays and identity flips on a labelled set, or score trials."""
-    if dataset.suffix.lower() == ".jsonl":
-        if predictions or videos or baseline or live or slowdown != 1:
-            raise OrvosError(
-                "trials take no --predictions, --videos, --baseline, --live or --slowdown"
-            )
-        with claimed(out):
-            trials_report.check_free(out)
-            groups = open_trials(dataset, root, comma_separated(kinds))
-            _score_trials(_load(model, device, cache), groups, out)
-        return
-    if root or kinds:
+    is_trials = dataset.suffix.lower() == ".jsonl"
+    if is_trials and (predictions or videos or baseline or live or slowdown != 1):
+        raise OrvosError("trials take no --predictions, --videos, --baseline, --live or --slowdown")
+    if not is_trials and (root or kinds):
         raise OrvosError("--root and --kinds are for a .jsonl file of trials")
     if live and (predictions or baseline or cache):
         raise OrvosError(
@@ -85,89 +69,12 @@ def command(
         )
     if math.isnan(slowdown) or (slowdown != 1 and not live):
         raise OrvosError("--slowdown is a number from 1 to 1000, and needs --live")
-    data = open_dataset(dataset, comma_separated(videos))
-    baselines = [b for b in Baseline if b in (baseline or ())]
-    named = data.root if dataset.name == META_FILE else dataset
-    with claimed(out):
-        if predictions is None:
-            _segment(_load(model, device, cache), data, out, baselines, slowdown if live else None)
-        elif predictions.name == MASKS_FOLDER:
-            predictions = predictions.parent
-        run = predictions or out
-        report = {"dataset": named.resolve().name} | _report(data, run, baselines)
-        write_report(report, data, run, out)
-    _show(report)
-    print(f"Wrote {out / 'report.html'}")
-    if failed := fault_lines(report, "failed"):
-        print(f"orvos: {'; '.join(failed)}", file=sys.stderr)
-        raise typer.Exit(1)
 
+    from orvos_core.cli import scoring
 
-def _report(data: Dataset, run: Path, baselines: list[Baseline]) -> dict[str, Any]:
-    for b in baselines:
-        if not b.folder(run).is_dir():
-            raise OrvosError(f"{run} holds no masks of the baseline {b.value}")
-    labels = {"labels": MODEL_LABELLED} if data.model_labelled else {}
-    report: dict[str, Any] = labels | build_report(_score(data, run))
-    report["baselines"] = {b.value: compare(report, _score(data, b.folder(run))) for b in baselines}
-    if timing := live_summary(data, run):
-        report["live"] = timing
-    return report
-
-
-def _load(model: str, device: str, cache: Path | None) -> Segmenter:
-    if cache:
-        cache.mkdir(parents=True, exist_ok=True)
-    return Segmenter.load(model, device, cache)
-
-
-def _score_trials(segmenter: Segmenter, groups: list[TrialGroup], out: Path) -> None:
-    """Exits 1 if a model failed."""
-    attempts = (attempt for group in groups for attempt in attempt_group(segmenter, group))
-    count = sum(len(group.trials) for group in groups)
-    report = trials_report.write_report(
-        with_progress(attempts, "Trials", count), out, segmenter.settings
-    )
-    rich.print(trials_report.table(report), "")
-    print(f"Wrote {out / trials_report.REPORT}")
-    if failed := [entry for entry in report["trials"] if entry["error"]]:
-        print(
-            f"orvos: a model failed on {len(failed)} of {count} trials, "
-            f"first on line {failed[0]['line']}: {failed[0]['error']}",
-            file=sys.stderr,
-        )
-        raise typer.Exit(1)
-
-
-def _segment(
-    segmenter: Segmenter,
-    data: Dataset,
-    out: Path,
-    baselines: list[Baseline],
-    slowdown: float | None,
-) -> None:
-    frames = sum(len(video.frames) for video in data.videos.values())
-    runs = {"Segmenting": predict(segmenter, data, out, slowdown=slowdown)}
-    runs |= {f"Baseline {b.value}": predict(segmenter, data, b.folder(out), b) for b in baselines}
-    for label, run in runs.items():
-        for _ in with_progress(run, label, frames):
-            pass
-
-
-def _score(data: Dataset, run: Path) -> list[QueryScore]:
-    queries = sum(len(video.expressions) for video in data.videos.values())
-    return list(with_progress(score_queries(data, run), "Scoring", queries))
-
-
-def _show(report: dict[str, Any]) -> None:
-    for title, _, rows in tables(report):
-        first, *others = rows[0]
-        columns = Column(first, no_wrap=True), *(Column(name, justify="right") for name in others)
-        table = Table(*columns, title=title, box=None, collapse_padding=True, pad_edge=False)
-        for row in rows:
-            table.add_row(*map(escape, row.values()))
-        rich.print(table, "")
-    for line in fault_lines(report, "refused"):
-        print(line)
-    if note := caveat(report):
-        print(note)
+    load = partial(scoring.load_segmenter, model, device, cache)
+    if is_trials:
+        scoring.score_trials(dataset, out, load, root, kinds)
+    else:
+        names, pace = [name.value for name in baseline or ()], slowdown if live else None
+        scoring.score_set(dataset, out, load, predictions, videos, names, pace)

@@ -2,20 +2,15 @@
 
 import itertools
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
-import PIL.Image
 import typer
 
-from orvos_core.api.camera import Camera
 from orvos_core.api.errors import OrvosError
-from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import Device, checked_query, comma_separated
-from orvos_core.query.parsing import parse
-from orvos_core.reasoners import Context
-from orvos_core.video.depth import Depth, Intrinsics
-from orvos_core.video.images import read_depth, read_rgb
+
+if TYPE_CHECKING:
+    from orvos_core.video.depth import Depth
 
 
 def command(
@@ -30,6 +25,15 @@ def command(
     device: Device = "auto",
 ) -> None:
     """Draw every candidate for a query, with its score for each condition."""
+    import numpy as np
+    import PIL.Image
+
+    from orvos_core.api.camera import Camera
+    from orvos_core.api.segmenter import Segmenter
+    from orvos_core.query.parsing import parse
+    from orvos_core.reasoners import Context
+    from orvos_core.video.images import read_rgb
+
     program = parse(checked_query(query))
     names = (Path(f"explain-{number}.png") for number in itertools.count(1))
     out = out or next(name for name in names if not name.exists())
@@ -38,7 +42,7 @@ def command(
     seen = read_rgb(image), 0, _depth(depth, intrinsics)
     Camera().observe(*seen)
 
-    # These import torch, which --help should not wait for.
+    # These import torch, which a bad argument should not wait for.
     from orvos_core.reasoners.escalate.reasoner import EscalatingReasoner
     from orvos_core.reasoners.select.reasoner import SelectReasoner
     from orvos_core.reasoners.select.search import Search
@@ -71,7 +75,10 @@ def command(
     print(f"Wrote {out}")
 
 
-def _depth(path: Path | None, intrinsics: str) -> Depth | None:
+def _depth(path: Path | None, intrinsics: str) -> "Depth | None":
+    from orvos_core.video.depth import Intrinsics
+    from orvos_core.video.images import read_depth
+
     if bool(path) != bool(intrinsics):
         raise OrvosError("--depth and --intrinsics go together")
     if path is None:

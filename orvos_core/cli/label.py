@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import (
     Device,
     Encoding,
@@ -18,8 +17,6 @@ from orvos_core.cli.common import (
 )
 from orvos_core.config.queries import shortened
 from orvos_core.files import claimed
-from orvos_core.tools.labelling.run import SHEETS, LabelledSet
-from orvos_core.video.sources import open_footage
 
 _DEFAULT_FPS = 4.0
 
@@ -49,6 +46,10 @@ def command(
     for source in sources:  # A camera has no end, and cannot be read again to resume.
         if source.isdecimal() and not Path(source).exists():
             raise OrvosError(f"no such file or folder: {source}")
+    from orvos_core.api.segmenter import Segmenter
+    from orvos_core.tools.labelling.run import SHEETS, LabelledSet
+    from orvos_core.video.sources import open_footage
+
     with claimed(out):
         inputs = [open_footage(source, fps, topic, encoding) for source in sources]
         labelled = LabelledSet(out, queries, model, {"fps": fps, "clip_frames": clip_frames})

@@ -6,8 +6,6 @@ from typing import Annotated
 import typer
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.query import json_form
-from orvos_core.query.parsing import parse
 
 
 def command(
@@ -19,6 +17,9 @@ def command(
     """Print how a query is understood, as JSON that is itself a query. Loads no vision model."""
     if schema == (text is not None):
         raise OrvosError("give either a query or --schema")
+    from orvos_core.query import json_form
+    from orvos_core.query.parsing import parse
+
     if text is None:
         print(json_form.schema())
         return

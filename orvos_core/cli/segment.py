@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orvos_core.api.result import State
-from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import (
     Device,
     Encoding,
@@ -21,9 +19,10 @@ from orvos_core.cli.common import (
 )
 from orvos_core.config.queries import printable, shortened
 from orvos_core.files import claimed
-from orvos_core.tools.recording import Recording
-from orvos_core.tools.saved_run import OVERLAY, check_free
-from orvos_core.video.sources import Footage, open_footage
+
+if TYPE_CHECKING:
+    from orvos_core.api.segmenter import Segmenter
+    from orvos_core.video.sources import Footage
 
 
 def command(
@@ -53,6 +52,10 @@ def command(
 ) -> None:
     """Write a mask for every frame and query. Run it again to resume."""
     queries = list(map(checked_query, query))
+    from orvos_core.api.segmenter import Segmenter
+    from orvos_core.tools.saved_run import check_free
+    from orvos_core.video.sources import open_footage
+
     with claimed(out):
         check_free(out, {"queries": queries, "live": live})
         footage = open_footage(source, fps, topic, encoding)
@@ -61,12 +64,20 @@ def command(
 
 
 def run(
-    segmenter: Segmenter, footage: Footage, queries: Sequence[str], out: Path, live: bool = False
+    segmenter: "Segmenter",
+    footage: "Footage",
+    queries: Sequence[str],
+    out: Path,
+    live: bool = False,
 ) -> None:
     """Record with a progress bar, then say how each query fared.
 
     Exits 1 if a model failed, or if part of a video is missing.
     """
+    from orvos_core.api.result import State
+    from orvos_core.tools.recording import Recording
+    from orvos_core.tools.saved_run import OVERLAY
+
     streams = [segmenter.stream(query, "live" if live else "lockstep") for query in queries]
     settings = _settings(footage, queries, live) | {"model": segmenter.settings}
     recording = Recording(streams, footage, out, settings)
@@ -90,5 +101,5 @@ def run(
         raise typer.Exit(1)
 
 
-def _settings(footage: Footage, queries: Sequence[str], live: bool) -> dict[str, object]:
+def _settings(footage: "Footage", queries: Sequence[str], live: bool) -> dict[str, object]:
     return {"input": footage.identity, "fps": footage.fps, "queries": queries, "live": live}

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orvos_core.cli.common import comma_separated, with_progress
-from orvos_core.datasets import open_dataset
 from orvos_core.files import claimed
 
 if TYPE_CHECKING:
@@ -41,6 +40,7 @@ def command(
     ] = False,
 ) -> None:
     """Train the paper's model, and write a checkpoint that --model loads."""
+    from orvos_core.datasets import open_dataset
     from orvos_core.tools.training.corpus import Corpus
     from orvos_core.tools.training.recipe import read_recipe
 

@@ -12,7 +12,7 @@ from orvos_core.config.ground import GroundConfig
 from orvos_core.config.model_names import beside, expanded, require_hub_id
 from orvos_core.config.select import SelectConfig
 
-DEVICE_PATTERN = r"^(auto|cpu|cuda(:\d{1,2})?)$"
+DEVICE_PATTERN = r"^(auto|cpu|intel-gpu|npu|cuda(:\d{1,2})?)$"
 Pacing = Literal["live", "lockstep"]
 PACINGS = get_args(Pacing)
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -32,7 +32,7 @@ class TrackerConfig(Settings):
 
 class Profile(Settings):
     device: str = "cpu"
-    precision: Precision = "auto"
+    precision: Precision | Literal["int8"] = "auto"
     compile: bool = True
     threads: int | None = Field(default=None, ge=1, le=1024)
     reasoner: Literal["auto", "select", "ground", "learned"] = "auto"
@@ -94,7 +94,7 @@ def resolve_profile(model: str | Path, device: str, has_cuda: bool) -> Profile:
         settings["device"] = device
     asked = str(settings.get("device", "auto"))
     if not re.fullmatch(DEVICE_PATTERN, asked):
-        raise OrvosError(f"unknown device {asked!r}: use auto, cpu, cuda or cuda:N")
+        raise OrvosError(f"unknown device {asked!r}: use auto, cpu, cuda, cuda:N, intel-gpu or npu")
     if asked == "auto":
         settings.pop("device", None)
     base = str(settings.pop("base", "auto"))

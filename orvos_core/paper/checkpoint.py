@@ -35,7 +35,7 @@ class Bases(Settings):
         return cls(
             backbone_kind=network.backbone.kind,
             backbone=_fingerprint(words),
-            sam=_fingerprint(network.sam.net.mask_decoder.upscale_conv1.weight),
+            sam=_fingerprint(network.sam.model.network.mask_decoder.upscale_conv1.weight),
         )
 
 

@@ -13,7 +13,7 @@ class Decoder(nn.Module):
 
     def __init__(self, sam: Sam2Base) -> None:
         super().__init__()
-        net = sam.net
+        net = sam.model.network
         self.width: int = net.hidden_dim
         self.sam = copy.deepcopy(net.mask_decoder).requires_grad_(True)
         # The stock decoder swaps an unsteady mask for another head's, which is never trained here.
@@ -23,7 +23,8 @@ class Decoder(nn.Module):
         del self.sam.conv_s0, self.sam.conv_s1  # The frozen image encoder applies these.
         unprompted = net.no_memory_embedding + net.prompt_encoder.no_mask_embed.weight
         self.register_buffer("unprompted", unprompted.view(1, -1, 1, 1), persistent=False)
-        self.register_buffer("grid_positions", sam.grid_positions, persistent=False)
+        positions = net.get_image_wide_positional_embeddings()
+        self.register_buffer("grid_positions", positions, persistent=False)
 
     def forward(self, prompt: Tensor, coarse: Tensor, *fine: Tensor) -> tuple[Tensor, Tensor]:
         """Mask logits (B x h x w) and presence logits (B)."""

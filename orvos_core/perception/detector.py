@@ -1,19 +1,20 @@
 """DETR: boxes of COCO's classes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Floats, Image
 from orvos_core.perception.vocabulary import NOUNS
-from orvos_core.runtime.cache import Outputs
 from orvos_core.runtime.device import Runtime
-from orvos_core.runtime.graphs import compile_graph
-from orvos_core.runtime.hub import load_network, pretrained
+from orvos_core.runtime.graphs import Compiling, Int8
+from orvos_core.runtime.hub import load_network
+from orvos_core.runtime.pretrained import Pretrained
+from orvos_core.runtime.samples import sample_photos
 
 _MAX_ASPECT = 2.0
 _UNTRAINED = {"hat", "shoe", "plate", "mirror", "window", "door"}
@@ -34,53 +35,69 @@ _TIMM_TO_TRANSFORMERS = {
 
 class Detector:
     def __init__(self, config: SelectConfig, runtime: Runtime) -> None:
-        with pretrained(config.detector) as folder:
-            settings, _ = DetrConfig.get_config_dict(folder)
-            options: dict[str, Any] = {}
-            if settings.get("backbone") == "resnet50" and not settings.get("backbone_config"):
-                del settings["backbone"]
-                backbone = ResNetConfig(out_features=["stage4"])
-                options = {
-                    "config": DetrConfig(**settings | {"backbone_config": backbone}),
-                    "key_mapping": _TIMM_TO_TRANSFORMERS,
-                }
-            self._network = load_network(DetrForObjectDetection, folder, runtime, **options)
-            self._outputs = Outputs(folder, runtime)
-        self._graph = compile_graph(Detr(self._network.model), folder, runtime, sized=False)
-        names = {i: n for i, n in self._network.config.id2label.items() if n != "N/A"}
-        self._columns, labels = list(names), list(names.values())
-        self._nouns = [NOUNS.index(label) if label in NOUNS else -1 for label in labels]
-        self.knows = np.isin(NOUNS, list(set(labels) - _UNTRAINED))
+        self.model = model = Pretrained(config.detector, runtime, _load)
+        # In int8 its decoder loses six points of average precision, and the rest loses none.
+        int8 = Int8(lambda: ([self._pixels(rgb)] for rgb, _ in sample_photos()), (".*decoder.*",))
+        self._body = model.graph(Detr, Compiling(int8, free_axes=((2, 3),)))
+        self._heads = model.graph(DetrHeads, Compiling(exact=True))
+        labels = model.settings(lambda network: network.config.id2label)
+        self._columns = [int(i) for i, label in labels.items() if label in NOUNS]
+        self._nouns = [NOUNS.index(label) for label in labels.values() if label in NOUNS]
+        self.knows = np.isin(NOUNS, list(set(labels.values()) - _UNTRAINED))
         """Which of the everyday nouns it would detect."""
         self._side_px = config.detector_side_px
-        self._runtime = runtime
+
+    def warm_up(self, rgb: Image) -> None:
+        self._run(rgb)
 
     def detect(self, rgb: Image) -> tuple[Floats, Floats]:
         """Every box, and its probability of being each everyday noun."""
-        boxes, chances = self._outputs.get((self._side_px, rgb), lambda: self._run(rgb))
-        as_nouns = np.zeros((len(chances), len(NOUNS) + 1), np.float32)
-        as_nouns[:, self._nouns] = chances.cpu().numpy()
-        return pixel_boxes(boxes, rgb), as_nouns[:, :-1]
+        boxes, chances = self.model.outputs.get((self._side_px, rgb), lambda: self._run(rgb))
+        as_nouns = np.zeros((len(chances), len(NOUNS)), np.float32)
+        as_nouns[:, self._nouns] = chances.cpu().numpy()[:, self._columns]
+        return pixel_boxes(boxes, rgb), as_nouns
 
-    @torch.inference_mode()
-    def _run(self, rgb: Image) -> tuple[Tensor, Tensor]:
+    def _run(self, rgb: Image) -> Sequence[Tensor]:
+        return self._heads(*self._body(self._pixels(rgb)))
+
+    def _pixels(self, rgb: Image) -> Tensor:
         height, width = rgb.shape[:2]
         scale = self._side_px / max(min(height, width), max(height, width) / _MAX_ASPECT)
         size = max(round(width * scale), 32), max(round(height * scale), 32)
-        (hidden,) = self._graph(self._runtime.pixels(rgb, size))
-        classes = self._network.class_labels_classifier(hidden).softmax(-1)
-        return self._network.bbox_predictor(hidden).sigmoid(), classes[:, self._columns]
+        return self.model.runtime.pixels(rgb, size)
 
 
 class Detr(nn.Module):
-    """All but the heads, whose boxes need float32."""
-
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, network: Any) -> None:
         super().__init__()
-        self.model = model
+        self.model = network.model
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         return (self.model(pixels).last_hidden_state[0],)
+
+
+class DetrHeads(nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.boxes, self.classes = network.bbox_predictor, network.class_labels_classifier
+
+    def forward(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        return self.boxes(hidden).sigmoid(), self.classes(hidden).softmax(-1)
+
+
+def _load(folder: str, runtime: Runtime) -> Any:
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+
+    settings, _ = DetrConfig.get_config_dict(folder)
+    options: dict[str, Any] = {}
+    if settings.get("backbone") == "resnet50" and not settings.get("backbone_config"):
+        del settings["backbone"]
+        backbone = ResNetConfig(out_features=["stage4"])
+        options = {
+            "config": DetrConfig(**settings | {"backbone_config": backbone}),
+            "key_mapping": _TIMM_TO_TRANSFORMERS,
+        }
+    return load_network(DetrForObjectDetection, folder, runtime, **options)
 
 
 def pixel_boxes(centred: Tensor, rgb: Image) -> Floats:

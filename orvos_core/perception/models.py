@@ -1,6 +1,9 @@
 """The networks together."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.perception.colours import OWN_COLOUR_TEXTS, WORN_COLOUR_TEXTS
@@ -13,8 +16,9 @@ from orvos_core.perception.verifier import VlmVerifier
 from orvos_core.perception.vocabulary import NOUN_TEXTS, SEX_TEXTS
 from orvos_core.perception.zero_shot import ZeroShotDetector
 from orvos_core.runtime.device import Runtime
-from orvos_core.runtime.graphs import sample_picture
+from orvos_core.runtime.samples import sample_picture
 
+NetworkT = TypeVar("NetworkT", Detector, OpenVocabDetector, CropEncoder, VlmVerifier)
 _KNOWN_TEXTS = (*NOUN_TEXTS, *OWN_COLOUR_TEXTS, *WORN_COLOUR_TEXTS, *SEX_TEXTS)
 
 
@@ -29,24 +33,36 @@ class PerceptionModels:
     sam: MaskDecoder
 
     @classmethod
-    def load(cls, config: SelectConfig, runtime: Runtime, sam: MaskDecoder) -> "PerceptionModels":
+    def load(
+        cls,
+        config: SelectConfig,
+        runtime: Runtime,
+        sam: MaskDecoder,
+        meanwhile: Callable[[], object] = tuple,
+    ) -> "PerceptionModels":
+        """On OpenVINO each is compiled and run once, so that no answer waits for that."""
         if runtime.device.type != "cpu":  # Compiling would take minutes, to save milliseconds.
             runtime = replace(runtime, compiled=False)
-        extra = config.zero_shot_detector
-        return cls(
-            Detector(config, runtime),
-            OpenVocabDetector(config.finder, NOUN_TEXTS, runtime),
-            CropEncoder(config.matcher, _KNOWN_TEXTS, runtime),
-            VlmVerifier(config.judge, runtime),
-            TextReader(),
-            ZeroShotDetector(extra, runtime) if extra else None,
-            sam,
-        )
 
-    def warm_up(self) -> None:
-        """Compile the networks, so that no answer waits for that."""
-        rgb, _ = sample_picture()
-        self.detector.detect(rgb)
-        self.open_vocab.find(rgb)
-        self.encoder.look(rgb)
-        self.verifier.encode(rgb)
+        def ready(network: NetworkT) -> NetworkT:
+            if runtime.compiled:
+                network.warm_up(sample_picture()[0])
+                network.model.release()
+            return network
+
+        # Opening a graph takes one core, and twice its memory for a moment. So the largest goes
+        # first, and the small ones go beside it.
+        with ThreadPoolExecutor(1) as pool:
+            detector = pool.submit(lambda: ready(Detector(config, runtime)))
+            finder = pool.submit(
+                lambda: ready(OpenVocabDetector(config.finder, NOUN_TEXTS, runtime))
+            )
+            other = pool.submit(meanwhile)
+            verifier = ready(VlmVerifier(config.judge, runtime))
+            encoder = ready(CropEncoder(config.matcher, _KNOWN_TEXTS, runtime))
+        other.result()
+        extra = config.zero_shot_detector
+        zero_shot = ZeroShotDetector(extra, runtime) if extra else None
+        return cls(
+            detector.result(), finder.result(), encoder, verifier, TextReader(), zero_shot, sam
+        )

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from torch import Tensor
 
 from orvos_core.geometry import Box, Floats, Image, Mask
 from orvos_core.perception.colours import colour_shares
@@ -83,7 +82,7 @@ class Observation:
         mask[place.slices] = own
         return mask
 
-    def embedding(self, box: Box, view: View) -> Tensor:
+    def embedding(self, box: Box, view: View) -> Floats:
         return self._shared((box, view), lambda: self.models.encoder.look(self._crop(box, view)))
 
     def colours(self, box: Box) -> Floats:

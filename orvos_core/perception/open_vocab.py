@@ -1,27 +1,25 @@
 """OWL-ViT: one pass gives boxes that any name can then be scored against."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
-from transformers import AutoTokenizer, OwlViTForObjectDetection
 
 from orvos_core.geometry import Floats, Image
 from orvos_core.perception.detector import pixel_boxes
-from orvos_core.runtime.cache import Outputs
+from orvos_core.perception.text_encoder import TextEncoder, tower_sizes
 from orvos_core.runtime.device import Runtime
-from orvos_core.runtime.graphs import compile_graph
-from orvos_core.runtime.hub import digest, load_network, pretrained
-from orvos_core.runtime.store import Entry
+from orvos_core.runtime.graphs import Compiling, Int8
+from orvos_core.runtime.hub import load_network
+from orvos_core.runtime.pretrained import Pretrained
+from orvos_core.runtime.samples import sample_photos
 from orvos_core.video.frames import Picture
 
 _MEAN = (0.48145466, 0.4578275, 0.40821073)
 _STD = (0.26862954, 0.26130258, 0.27577711)
 _PROMPT = "a photo of {}"
-_REMEMBERED_TEXTS = 64
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,42 @@ class OpenVocabBoxes:
         return self.directions @ texts.T + self.offsets
 
 
-class OwlVit(nn.Module):
-    """All but the heads, whose boxes need float32."""
+class OpenVocabDetector:
+    def __init__(self, name: str, nouns: tuple[str, ...], runtime: Runtime) -> None:
+        self.model = model = Pretrained(name, runtime, _load)
+        settings = model.settings(tower_sizes)
+        self._side = settings["side"]
+        int8 = Int8(lambda: ([self._pixels(rgb)] for rgb, _ in sample_photos()))
+        self._body = model.graph(OwlVit, Compiling(int8))
+        self._heads = model.graph(OwlVitHeads, Compiling(exact=True))
+        self._text = TextEncoder(model, OwlVitText, _PROMPT, settings["tokens"], nouns)
+        self.nouns = self.read(nouns)
 
+    def warm_up(self, rgb: Image) -> None:
+        self._run(rgb)
+        self._text.warm_up()
+
+    def read(self, names: tuple[str, ...]) -> Floats:
+        """A unit vector for each name."""
+        return self._text.read(*names)
+
+    def boxes_of(self, picture: Picture) -> OpenVocabBoxes:
+        return picture.shared(self, lambda: self.find(picture.rgb))
+
+    def find(self, rgb: Image) -> OpenVocabBoxes:
+        boxes, directions, offsets = self.model.outputs.get((rgb,), lambda: self._run(rgb))
+        return OpenVocabBoxes(
+            pixel_boxes(boxes, rgb), directions.cpu().numpy(), offsets.cpu().numpy()
+        )
+
+    def _run(self, rgb: Image) -> Sequence[Tensor]:
+        return self._heads(*self._body(self._pixels(rgb)))
+
+    def _pixels(self, rgb: Image) -> Tensor:
+        return self.model.runtime.pixels(rgb, (self._side, self._side), _MEAN, _STD)
+
+
+class OwlVit(nn.Module):
     def __init__(self, network: Any) -> None:
         super().__init__()
         self.network = network
@@ -46,53 +77,27 @@ class OwlVit(nn.Module):
         return (self.network.image_embedder(pixels)[0],)
 
 
-class OpenVocabDetector:
-    def __init__(self, name: str, nouns: tuple[str, ...], runtime: Runtime) -> None:
-        with pretrained(name) as folder:
-            self._tokenizer = AutoTokenizer.from_pretrained(folder)
-            self._network = load_network(OwlViTForObjectDetection, folder, runtime)
-            self._outputs = Outputs(folder, runtime)
-        self._graph = compile_graph(OwlVit(self._network), folder, runtime)
-        self._runtime = runtime
-        entry = Entry("finder-nouns", (digest(folder), _PROMPT, nouns, str(runtime)))
-        self.nouns = entry.get(lambda: self._read(nouns)).cpu().numpy().copy()
-        self._known = {(noun,): row[None] for noun, row in zip(nouns, self.nouns, strict=True)}
-        self._unknown = lru_cache(_REMEMBERED_TEXTS)(lambda names: self._read(names).cpu().numpy())
-
-    def read(self, names: tuple[str, ...]) -> Floats:
-        """A unit vector for each name."""
-        return self._known[names] if names in self._known else self._unknown(names)
-
-    def boxes_of(self, picture: Picture) -> OpenVocabBoxes:
-        return picture.shared(self, lambda: self.find(picture.rgb))
-
-    def find(self, rgb: Image) -> OpenVocabBoxes:
-        boxes, directions, offsets = self._outputs.get((rgb,), lambda: self._run(rgb))
-        return OpenVocabBoxes(
-            pixel_boxes(boxes, rgb), directions.cpu().numpy(), offsets.cpu().numpy()
-        )
-
-    @torch.inference_mode()
-    def _run(self, rgb: Image) -> tuple[Tensor, Tensor, Tensor]:
-        network, side = self._network, self._network.config.vision_config.image_size
-        (grid,) = self._graph(self._runtime.pixels(rgb, (side, side), _MEAN, _STD))
-        features, head = grid.flatten(1, 2), network.class_head
+class OwlVitHeads(OwlVit):
+    def forward(self, grid: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        features, head = grid.flatten(1, 2), self.network.class_head
         scales = head.elu(head.logit_scale(features[0])) + 1
         return (
-            network.box_predictor(features, grid)[0],
+            self.network.box_predictor(features, grid)[0],
             normalize(head.dense0(features[0])) * scales,
             head.logit_shift(features[0]) * scales,
         )
 
-    @torch.inference_mode()
-    def _read(self, names: tuple[str, ...]) -> Tensor:
-        model = self._network.owlvit
-        tokens = self._tokenizer(
-            list(map(_PROMPT.format, names)),
-            padding=True,
-            truncation=True,
-            max_length=model.config.text_config.max_position_embeddings,
-            split_special_tokens=True,
-            return_tensors="pt",
-        ).to(self._runtime.device)
-        return normalize(model.text_projection(model.text_model(**tokens).pooler_output))
+
+class OwlVitText(nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.text, self.projection = network.owlvit.text_model, network.owlvit.text_projection
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        return (self.projection(self.text(tokens).pooler_output),)
+
+
+def _load(folder: str, runtime: Runtime) -> Any:
+    from transformers import OwlViTForObjectDetection
+
+    return load_network(OwlViTForObjectDetection, folder, runtime)

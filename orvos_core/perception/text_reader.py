@@ -134,7 +134,7 @@ def _tokens(text: str) -> list[str]:
 
 
 def _load() -> Any:
-    import orvos_core.runtime.openvino  # noqa: F401  It switches OpenVINO's telemetry off.
+    import orvos_core.runtime  # noqa: F401  It switches OpenVINO's telemetry off.
 
     # isort: split
     from rapidocr import EngineType, RapidOCR

@@ -1,20 +1,17 @@
 """SmolVLM2: whether a crop fits a description, and which nouns a riddle may mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoTokenizer, DynamicCache, SmolVLMForConditionalGeneration
 
 from orvos_core.geometry import Image
 from orvos_core.perception.crops import square_pixels
-from orvos_core.runtime.cache import Outputs
 from orvos_core.runtime.device import Runtime
-from orvos_core.runtime.graphs import compile_graph
-from orvos_core.runtime.hub import load_network, pretrained
-from orvos_core.runtime.kv_cache import cache_of
+from orvos_core.runtime.graphs import Compiling, Int8
+from orvos_core.runtime.hub import load_network
+from orvos_core.runtime.pretrained import Pretrained
 
 # SmolVLM2's chat template around one image that is not split into tiles.
 _BEFORE_IMAGE = "<|im_start|>User:<fake_token_around_image><global-img>"
@@ -28,93 +25,95 @@ What is something that shines at night? The lamp.
 What is {}? The"""
 
 
-@dataclass
-class EncodedCrop:
-    """A crop, and once it has been asked about, the keys and values of all before the question."""
+class VlmVerifier:
+    def __init__(self, name: str, runtime: Runtime) -> None:
+        self.model = model = Pretrained(name, runtime, _load)
+        self._settings = model.settings(_settings)
+        self._tokenizer = model.tokenizer()
+        self._tokenizer.encode_special_tokens = False
+        self.template = [self.tokens(t) for t in (_BEFORE_IMAGE, _AFTER_IMAGE, _AFTER_QUESTION)]
+        self._tokenizer.encode_special_tokens = True
+        self._vision = model.graph(SmolVision, Compiling(Int8()))
+        how = Compiling(Int8(), free_axes=((0,), (0,), (0,)), only_as_int8=True)
+        self._language = model.graph(SmolLanguage, how)
+        self._yes, self._no = (self.tokens(word)[0] for word in (" Yes", " No"))
 
-    crop: Image
-    prefix: list[tuple[Tensor, Tensor]] | None = None
+    def warm_up(self, rgb: Image) -> None:
+        self._language(*self._question(self._vision(self._pixels(rgb))[0], "a cup"))
+
+    def look(self, crop: Image) -> Tensor:
+        """The image tokens of a crop. This is the slow part."""
+        return self.model.outputs.get((crop,), lambda: self._vision(self._pixels(crop)))[0]
+
+    def evidence(self, image: Tensor, description: str) -> float:
+        """The log odds of yes."""
+
+        def odds() -> list[Tensor]:
+            (logits,) = self._language(*self._question(image, description))
+            return [logits[self._yes] - logits[self._no]]
+
+        return float(self.model.outputs.get((image, description), odds)[0])
+
+    def guess(self, riddle: str, nouns: Sequence[str]) -> list[float]:
+        """For each noun, the log chance that the answer begins so, less the likeliest word's."""
+        prompt = self.model.runtime.tensor(self.tokens(_RIDDLE.format(riddle)))
+        no_image = prompt.new_zeros(0, self._settings["width"], dtype=torch.float32)
+        (logits,) = self.model.outputs.get(
+            (prompt,), lambda: self._language(prompt[:1], no_image, prompt[1:])
+        )
+        return list((logits[[self.tokens(f" {n}")[0] for n in nouns]] - logits.max()).tolist())
+
+    def tokens(self, text: str) -> list[int]:
+        """Only the template holds control tokens: "<image>" in a query stays text."""
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def _pixels(self, crop: Image) -> Tensor:
+        return square_pixels(crop, self._settings["side"], self.model.runtime)
+
+    def _question(self, image: Tensor, description: str) -> tuple[Tensor, Tensor, Tensor]:
+        before, after, end = self.template
+        question = [*after, *self.tokens(_QUESTION.format(description)), *end]
+        return self.model.runtime.tensor(before), image, self.model.runtime.tensor(question)
 
 
 class SmolVision(nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, network: Any) -> None:
         super().__init__()
-        self.vision, self.connector = model.vision_model, model.connector
+        self.vision, self.connector = network.model.vision_model, network.model.connector
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         return (self.connector(self.vision(pixels).last_hidden_state)[0],)
 
 
-class VlmVerifier:
-    def __init__(self, name: str, runtime: Runtime) -> None:
-        with pretrained(name) as folder:
-            self._tokenizer = AutoTokenizer.from_pretrained(folder)
-            network = load_network(
-                SmolVLMForConditionalGeneration, folder, runtime, dtype=runtime.dtype
-            )
-            self._outputs = Outputs(folder, runtime)
-        self._language, self._head = network.model.text_model, network.lm_head
-        self._vision = compile_graph(SmolVision(network.model), folder, runtime)
-        self._side = network.config.vision_config.image_size
-        self._runtime = runtime
-        yes, no = (self._head.weight[self.tokens(word)[0]].float() for word in (" Yes", " No"))
-        self._yes_minus_no = yes - no
+class SmolLanguage(nn.Module):
+    """The logits of the token that follows some text, an image's tokens, and more text."""
 
-    def look(self, crop: Image) -> EncodedCrop:
-        return EncodedCrop(crop)
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.text, self.head = network.model.text_model, network.lm_head
 
-    def encode(self, crop: Image) -> Tensor:
-        """The image tokens of a crop. This is the slow part."""
-        (tokens,) = self._outputs.get(
-            (crop,), lambda: self._vision(square_pixels(crop, self._side, self._runtime))
-        )
-        return tokens.to(self._runtime.dtype)
+    def forward(self, before: Tensor, image: Tensor, after: Tensor) -> tuple[Tensor]:
+        text = self.text
+        first, last = text.embed_tokens(before), text.embed_tokens(after)
+        hidden = torch.cat([first, image.to(first), last])[None]
+        positions = text.rotary_emb(hidden, torch.ones_like(hidden[..., 0]).long().cumsum(1) - 1)
+        for layer in text.layers:  # With no mask, attention is causal.
+            hidden = layer(hidden, position_embeddings=positions)
+        # A half-precision logit is too coarse for the difference between two.
+        with torch.autocast(hidden.device.type, enabled=False):
+            return (self.head(text.norm(hidden[0, -1:]).float())[0],)
 
-    def evidence(self, seen: EncodedCrop, description: str) -> float:
-        """The log odds of yes. A second description costs only its own few tokens."""
-        question = self.tokens(_QUESTION.format(description))
-        question += self.tokens(_AFTER_QUESTION, template=True)
-        (hidden,) = self._outputs.get(
-            (seen.crop, question),
-            lambda: [self._read(self._embed(question), self._after_image(seen))],
-        )
-        return float(hidden.float() @ self._yes_minus_no)
 
-    @torch.inference_mode()
-    def guess(self, riddle: str, nouns: Sequence[str]) -> list[float]:
-        """For each noun, the log chance that the answer begins so, less the likeliest word's."""
-        prompt = self.tokens(_RIDDLE.format(riddle))
-        (hidden,) = self._outputs.get(
-            (prompt,), lambda: [self._read(self._embed(prompt), DynamicCache())]
-        )
-        logits = self._head(hidden).float()
-        return list((logits[[self.tokens(f" {n}")[0] for n in nouns]] - logits.max()).tolist())
+def _settings(network: Any) -> dict[str, Any]:
+    config = network.config
+    return {"side": config.vision_config.image_size, "width": config.text_config.hidden_size}
 
-    def tokens(self, text: str, template: bool = False) -> list[int]:
-        """Only the template may hold control tokens: "<image>" in a query stays text."""
-        return list(
-            self._tokenizer.encode(
-                text, add_special_tokens=False, split_special_tokens=not template
-            )
-        )
 
-    @torch.inference_mode()
-    def _after_image(self, seen: EncodedCrop) -> DynamicCache:
-        if seen.prefix is None:
-            cache = DynamicCache()
-            before, after = (
-                self._embed(self.tokens(text, template=True))
-                for text in (_BEFORE_IMAGE, _AFTER_IMAGE)
-            )
-            self._read(torch.cat([before, self.encode(seen.crop), after]), cache)
-            seen.prefix = [(layer.keys, layer.values) for layer in cache.layers]
-        return cache_of(seen.prefix)
+def _load(folder: str, runtime: Runtime) -> Any:
+    from transformers import SmolVLMForConditionalGeneration
 
-    def _embed(self, tokens: list[int]) -> Tensor:
-        return torch.as_tensor(self._language.get_input_embeddings().weight[tokens])
-
-    @torch.inference_mode()
-    def _read(self, words: Tensor, cache: DynamicCache) -> Tensor:
-        """The last hidden state. By position: the cache's keyword differs between versions."""
-        output = self._language(None, None, None, cache, words[None], use_cache=True)
-        return torch.as_tensor(output.last_hidden_state[0, -1])
+    network = load_network(
+        SmolVLMForConditionalGeneration, folder, runtime, dtype=runtime.weights_dtype
+    )
+    network.lm_head.float()
+    return network

@@ -2,10 +2,6 @@
 
 import PIL.Image
 import torch
-from transformers import (
-    AutoModelForZeroShotObjectDetection,
-    AutoProcessor,
-)
 
 from orvos_core.geometry import Box, Image, bounds
 from orvos_core.runtime.device import Runtime
@@ -16,6 +12,8 @@ _MAX_BOXES = 6
 
 class ZeroShotDetector:
     def __init__(self, name: str, runtime: Runtime) -> None:
+        from transformers import AutoModelForZeroShotObjectDetection, AutoProcessor
+
         with pretrained(name) as folder:
             self._processor = AutoProcessor.from_pretrained(folder)
             self._network = load_network(AutoModelForZeroShotObjectDetection, folder, runtime)

@@ -12,7 +12,7 @@ from torch import Tensor
 from orvos_core.files import write_whole
 from orvos_core.runtime.device import Runtime
 
-_VERSION = 2
+_VERSION = 3
 
 
 class Outputs:
@@ -27,7 +27,7 @@ class Outputs:
     def get(
         self, inputs: Sequence[object], compute: Callable[[], Sequence[Tensor]]
     ) -> Sequence[Tensor]:
-        """`inputs` are arrays, and values that their `repr` describes whole."""
+        """`inputs` are arrays, tensors, and values that their `repr` describes whole."""
         if self._runtime.cache is None:
             return compute()
         name = self._digest(inputs)
@@ -43,7 +43,7 @@ class Outputs:
 
     def _digest(self, inputs: Sequence[object]) -> str:
         digest = hashlib.sha256(self._model)
-        for value in inputs:
+        for value in (v.cpu().numpy() if isinstance(v, Tensor) else v for v in inputs):
             if isinstance(value, np.ndarray):
                 digest.update(repr((value.shape, value.dtype)).encode() + value.tobytes())
             else:

@@ -1,46 +1,58 @@
-"""Runs a network as a compiled graph: OpenVINO on a CPU, `torch.compile` on CUDA."""
+"""Runs a network as a compiled graph: OpenVINO beside a CPU, `torch.compile` on CUDA."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import cast
+from typing import Protocol
 
-import cv2
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from orvos_core.geometry import Box, Image
 from orvos_core.runtime.device import Runtime
 
-Graph = Callable[..., Sequence[Tensor]]
-"""Tensors in and float32 tensors out, with no gradients. Any thread may call it."""
+
+class Graph(Protocol):
+    def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        """Its outputs are float32, with no gradients. Any thread may call it."""
+
+    def prepare(self, *inputs: Tensor) -> None:
+        """Compile it for inputs like these, and keep nothing in memory that need not be."""
 
 
-def compile_graph(module: nn.Module, weights: str, runtime: Runtime, sized: bool = True) -> Graph:
-    """`module` gives a tuple, and never reads a value on the host. The first call compiles it.
+@dataclass(frozen=True)
+class Int8:
+    """How a graph is quantised, where the runtime's precision is int8."""
 
-    `weights` is the folder that it was loaded from. Unless `sized`, its one input is an image
-    whose height and width may vary.
-    """
-    on_cpu = runtime.device.type == "cpu"
-    forward: Graph = module.forward
-    if runtime.compiled and not on_cpu and find_spec("triton"):  # A Jetson's torch may lack it.
-        forward = torch.compile(forward, dynamic=False)
+    samples: Callable[[], Iterable[Sequence[Tensor]]] | None = field(default=None, repr=False)
+    """Inputs that fix the activations' scales. Without them each pass finds its own, which is
+    slower but copes with outliers."""
+    spared: tuple[str, ...] = ()
+    """Patterns for the names of layers that stay in floats."""
+
+
+@dataclass(frozen=True)
+class Compiling:
+    int8: Int8 | None = None
+    exact: bool = False
+    """Always in float32, as coordinates need."""
+    free_axes: tuple[tuple[int, ...], ...] = ()
+    """For each of the first inputs, the axes whose length may vary."""
+    only_as_int8: bool = False
+    """It is large and seldom run, so a copy in floats is not worth its disk."""
+
+
+class TorchGraph:
+    def __init__(self, module: nn.Module, runtime: Runtime, exact: bool = False) -> None:
+        self._forward, self._runtime, self._exact = module.forward, runtime, exact
+        # A Jetson's torch may lack Triton.
+        if runtime.compiled and runtime.device.type == "cuda" and find_spec("triton"):
+            self._forward = torch.compile(self._forward, dynamic=False)
 
     @torch.no_grad()
-    def run(*inputs: Tensor) -> Sequence[Tensor]:
-        with runtime.autocast():
-            return [output.float() for output in forward(*inputs)]
+    def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        with self._runtime.autocast(not self._exact):
+            return [output.float() for output in self._forward(*inputs)]
 
-    if runtime.compiled and on_cpu:
-        from orvos_core.runtime.openvino import OpenVinoGraph  # Slow to import.
-
-        return OpenVinoGraph(module, run, weights, runtime.dtype, sized)
-    return run
-
-
-def sample_picture() -> tuple[Image, Box]:
-    """One plain object on a textured ground, to compile and check graphs with."""
-    ground = np.random.default_rng(0).integers(60, 140, (24, 32, 3), np.uint8)
-    rgb = cv2.circle(cv2.resize(ground, (640, 480)), (320, 240), 120, (230, 60, 30), cv2.FILLED)
-    return cast(Image, rgb), Box(200, 120, 440, 360)
+    def prepare(self, *inputs: Tensor) -> None:
+        if self._runtime.compiled:
+            self(*inputs)

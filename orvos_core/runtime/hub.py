@@ -1,6 +1,7 @@
 """Finding and loading pretrained weights."""
 
 import hashlib
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,12 +9,13 @@ from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
-from transformers.utils import logging as transformers_logging
 
 from orvos_core.api.errors import OrvosError, first_line
 from orvos_core.config.model_names import could_be_hub_id, expanded
 from orvos_core.runtime.device import Runtime
 
+BUILDING = threading.RLock()
+"""Loading and tracing a network change settings of the whole process."""
 _FILES = ["*.json", "*.safetensors", "merges.txt", "vocab.txt"]
 _REVISIONS = {
     "HuggingFaceTB/SmolVLM2-256M-Video-Instruct": "9cda5c165b28c68a52e9bb542d2b89f0f6963709",
@@ -53,7 +55,7 @@ def pretrained(name: str) -> Iterator[str]:
     """The folder of a model. A failure to get or load it becomes one line."""
     folder = str(locate(name))
     try:
-        with quiet_transformers():
+        with BUILDING, quiet_transformers():
             yield folder
     except Exception as error:
         raise OrvosError(f"cannot load the model {name}: {first_line(error)}") from error
@@ -71,7 +73,7 @@ def load_network(architecture: Any, folder: str, runtime: Runtime, **options: An
 
 def digest(folder: str) -> str:
     """Changes when a model's weights or settings do."""
-    files = sorted([*Path(folder).glob("*.safetensors"), *Path(folder).glob("config.json")])
+    files = sorted(file for pattern in _FILES for file in Path(folder).glob(pattern))
     return hashlib.sha256("".join(map(_file_digest, files)).encode()).hexdigest()
 
 
@@ -93,6 +95,8 @@ def _snapshot(name: str, local_files_only: bool = False) -> Path:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
+    from transformers.utils import logging as transformers_logging  # Slow to import.
+
     verbosity = transformers_logging.get_verbosity()
     had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()

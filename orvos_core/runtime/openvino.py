@@ -1,95 +1,107 @@
 """A torch module on OpenVINO: exported on first use, and kept on disk."""
 
 import copy
-import inspect
 import logging
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+import openvino as ov
 import torch
 from torch import Tensor, nn
 
-from orvos_core.runtime.hub import digest, quiet_transformers
-from orvos_core.runtime.store import Entry
+from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.graphs import Compiling, Int8, TorchGraph
+from orvos_core.runtime.heap import trim_heap
+from orvos_core.runtime.hub import BUILDING, quiet_transformers
+from orvos_core.runtime.store import Entry, Mapped
 
-# Importing OpenVINO reports to an analytics service, unless this package cannot be imported.
-sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-import openvino as ov  # noqa: E402
-
-_MAX_ERROR = 0.08
-"""Of an output's mean size. Rounding to bfloat16 gives up to half of that."""
+_MAX_ERROR, _MAX_INT8_ERROR = 0.08, 0.3
+"""Of an output's mean size. Rounding gives up to half of that."""
 _NOISE = 1e-3
+_SMOOTHING = 0.6
+"""SmoothQuant's share of an outlier that goes into the weights."""
+_GROUP = 64
+"""Activations that share a scale, where each pass finds its own."""
 _log = logging.getLogger(__name__)
 _core = ov.Core()
 
 
 class OpenVinoGraph:
-    """Uses as many threads as torch would on the calling thread.
+    """On a CPU it uses as many threads as torch would on the calling thread.
 
-    A new export must agree with torch on the first inputs; otherwise `plain` runs in its place.
+    A new export must agree with torch on the first inputs; otherwise torch runs in its place.
     """
 
     def __init__(
         self,
-        module: nn.Module,
-        plain: Callable[..., Sequence[Tensor]],
-        weights: str,
-        dtype: torch.dtype,
-        sized: bool,
+        name: str,
+        facts: object,
+        build: Callable[[], nn.Module],
+        how: Compiling,
+        runtime: Runtime,
     ) -> None:
-        self._module, self._plain, self._weights, self._sized = module, plain, weights, sized
-        self._name = type(module).__name__
-        self._precision = "bf16" if dtype == torch.bfloat16 else "f32"
-        self._graph: Tensor | None = None
-        """Mapped from its file. The requests read their weights from it."""
-        self._compiled: dict[int, Any] = {}
-        self._idle: dict[int, SimpleQueue[Any]] = {}
-        self._is_faulty = False
-        self._compiling = threading.Lock()
+        """`facts` are all that `build` depends on."""
+        self._name, self._facts, self._build = name, facts, build
+        self._how, self._runtime = how, runtime
+        self._int8 = how.int8 if runtime.int8 else None
+        # Those compute in float16, and an NPU takes fixed shapes only.
+        is_portable = not how.exact and not (how.free_axes and runtime.accelerator == "NPU")
+        self._device = runtime.accelerator if runtime.accelerator and is_portable else "CPU"
+        self._opened: dict[int, _Opened] = {}
+        self._unkept: Tensor | None = None
+        self._plain: TorchGraph | None = None
+        self._opening = threading.Lock()
 
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
-        threads = torch.get_num_threads()
-        if threads not in self._compiled and not self._is_faulty:
-            with self._compiling:
-                if threads not in self._compiled and not self._is_faulty:
-                    self._load(inputs, threads)
-        if self._is_faulty:
-            return self._plain(*inputs)
-        # A request holds one pass's buffers. With its own, no caller waits for another.
-        idle = self._idle.setdefault(threads, SimpleQueue())
-        try:
-            request = idle.get_nowait()
-        except Empty:
-            request = self._compiled[threads].create_infer_request()
-        try:
-            return _infer(request, inputs)
-        finally:
-            idle.put(request)
+        threads = torch.get_num_threads() if self._device == "CPU" else 1
+        if threads not in self._opened and not self._plain:
+            with self._opening:
+                if threads not in self._opened and (graph := self._graph(inputs)) is not None:
+                    opened = _Opened(graph, self._device, self._options(threads))
+                    outputs = opened.infer(inputs)
+                    opened.settle()
+                    self._opened[threads] = opened
+                    return outputs
+        return self._plain(*inputs) if self._plain else self._opened[threads].infer(inputs)
 
-    def _load(self, inputs: Sequence[Tensor], threads: int) -> None:
-        shapes = [[*t.shape] if self._sized else [*t.shape[:2], -1, -1] for t in inputs]
-        entry = Entry(self._name, self._facts(shapes))
-        if self._graph is None:
-            self._graph = entry.read()
-        if self._graph is None:
-            graph, expected = self._export(inputs, shapes)
-            request = self._open(graph, threads).create_infer_request()
-            if not all(map(_agree, _infer(request, inputs), expected)):
-                _log.warning("OpenVINO gets %s wrong on this CPU, so torch runs it", self._name)
-                self._is_faulty = True
-                return
-            self._graph = entry.keep(graph)
-        self._compiled[threads] = self._open(self._graph, threads)
+    def prepare(self, *inputs: Tensor) -> None:
+        with self._opening:
+            self._graph(inputs)
 
-    def _export(self, inputs: Sequence[Tensor], shapes: list[list[int]]) -> tuple[Tensor, Any]:
+    def _graph(self, inputs: Sequence[Tensor]) -> Mapped | Tensor | None:
+        """None if torch runs it."""
+        if self._plain or self._unkept is not None:
+            return self._unkept
+        shapes = [[*tensor.shape] for tensor in inputs]
+        for shape, axes in zip(shapes, self._how.free_axes, strict=False):
+            shape[:] = (-1 if axis in axes else length for axis, length in enumerate(shape))
+        facts = self._facts, shapes, self._int8, self._options(1), _platform(self._device)
+        entry = Entry(self._name, (facts, self._int8 and (_SMOOTHING, version("nncf"))))
+        if mapped := entry.mapped():
+            return mapped
+        with BUILDING:
+            module = self._build()
+            graph, expected = self._export(module, inputs, shapes)
+        outputs = _Opened(graph, self._device, self._options(1)).infer(inputs)
+        if not all(map(self._agree, outputs, expected)):
+            _log.warning("OpenVINO gets %s wrong on this machine, so torch runs it", self._name)
+            self._plain = TorchGraph(module, self._runtime, self._how.exact)
+            return None
+        entry.keep(graph)
+        if not (mapped := entry.mapped()):
+            self._unkept = graph
+        return mapped or graph
+
+    def _export(
+        self, module: nn.Module, inputs: Sequence[Tensor], shapes: list[list[int]]
+    ) -> tuple[Tensor, Any]:
         """The graph, and what torch makes of the inputs."""
-        _log.info("compiling %s for this CPU", self._name)
+        _log.info("compiling %s for this machine", self._name)
         with (
             torch.inference_mode(False),
             torch.no_grad(),
@@ -97,49 +109,93 @@ class OpenVinoGraph:
             quiet_transformers(),
         ):
             warnings.simplefilter("ignore")
-            module = copy.deepcopy(self._module).float().eval()
+            if any(weight.dtype != torch.float32 for weight in module.parameters()):
+                module = copy.deepcopy(module).float()
             examples = tuple(tensor.clone() for tensor in inputs)
-            traced = torch.jit.trace(module, examples, check_trace=False)
+            traced = torch.jit.trace(module.eval(), examples, check_trace=False)
             model = ov.convert_model(traced, example_input=examples, input=shapes)
             expected = module(*examples)
-        graph = _core.compile_model(model, "CPU", self._options(1)).export_model()
+            if self._int8:
+                model = _quantised(model, self._int8)
+        graph = _core.compile_model(model, self._device, self._options(1)).export_model()
         return torch.frombuffer(graph.getbuffer(), dtype=torch.uint8), expected
 
-    def _open(self, graph: Tensor, threads: int) -> Any:
-        blob = ov.Tensor(graph.numpy(), shared_memory=True)
-        return _core.import_model(blob, "CPU", self._options(threads))
-
     def _options(self, threads: int) -> dict[str, object]:
+        if self._device != "CPU":
+            return {}
+        is_half = self._runtime.dtype == torch.bfloat16 and not (self._how.exact or self._int8)
         return {
             "INFERENCE_NUM_THREADS": threads,
-            "INFERENCE_PRECISION_HINT": self._precision,
+            "INFERENCE_PRECISION_HINT": "bf16" if is_half else "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": _GROUP,
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,  # Otherwise it may take fewer threads than asked.
             # In bfloat16 its fused attention gave errors of 10% and more on an AMD EPYC.
-            "SNIPPETS_MODE": "DISABLE" if self._precision == "bf16" else "ENABLE",
+            "SNIPPETS_MODE": "DISABLE" if is_half else "ENABLE",
         }
 
-    def _facts(self, shapes: list[list[int]]) -> object:
-        """All that the exported graph depends on."""
-        return (
-            digest(self._weights),
-            Path(inspect.getfile(type(self._module))).read_bytes(),
-            self._module.extra_repr(),
-            shapes,
-            self._precision,
-            [version(package) for package in ("openvino", "torch", "transformers")],
-            [
-                _core.get_property("CPU", n)
-                for n in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-            ],
-            torch.backends.cpu.get_cpu_capability(),
+    def _agree(self, output: Tensor, expected: Tensor) -> bool:
+        most = _MAX_INT8_ERROR if self._int8 else _MAX_ERROR
+        return bool((output - expected).abs().mean() <= most * expected.abs().mean() + _NOISE)
+
+
+class _Opened:
+    """A graph that is ready to run. It may read its weights from `graph` at any time."""
+
+    def __init__(self, graph: Mapped | Tensor, device: str, options: dict[str, object]) -> None:
+        self._graph = graph
+        blob = graph.bytes if isinstance(graph, Mapped) else graph.numpy()
+        self._model = _core.import_model(ov.Tensor(blob, shared_memory=True), device, options)
+        self._idle: SimpleQueue[Any] = SimpleQueue()
+
+    def infer(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        # A request holds one pass's buffers. With its own, no caller waits for another.
+        try:
+            request = self._idle.get_nowait()
+        except Empty:
+            request = self._model.create_infer_request()
+        try:
+            outputs = request.infer(_arrays(inputs), share_inputs=True)
+        finally:
+            self._idle.put(request)
+        return [torch.from_numpy(output) for output in outputs.to_tuple()]
+
+    def settle(self) -> None:
+        """After the first pass, which leaves the weights repacked for this CPU."""
+        if isinstance(self._graph, Mapped):
+            self._graph.page_out()
+        trim_heap()
+
+
+def _quantised(model: Any, how: Int8) -> Any:
+    import nncf  # Slow to import.
+    from rich import get_console
+
+    nncf.set_log_level(logging.ERROR)
+    spared = nncf.IgnoredScope(patterns=list(how.spared), validate=False)
+    samples = how.samples and [_arrays(inputs) for inputs in how.samples()]
+    with get_console().capture():  # Its progress bars cannot be switched off.
+        if not samples:
+            return nncf.compress_weights(model, ignored_scope=spared)
+        advanced = nncf.AdvancedQuantizationParameters(
+            disable_bias_correction=True,
+            smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=_SMOOTHING),
+        )
+        return nncf.quantize(
+            model,
+            nncf.Dataset(samples),
+            model_type=nncf.ModelType.TRANSFORMER,
+            ignored_scope=spared,
+            advanced_parameters=advanced,
         )
 
 
-def _infer(request: Any, inputs: Sequence[Tensor]) -> list[Tensor]:
-    outputs = request.infer([tensor.contiguous().numpy() for tensor in inputs], share_inputs=True)
-    return [torch.from_numpy(output) for output in outputs.to_tuple()]
+@cache
+def _platform(device: str) -> object:
+    names = "FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES"
+    properties = [_core.get_property(device, name) for name in names]
+    return version("openvino"), properties, torch.backends.cpu.get_cpu_capability()
 
 
-def _agree(output: Tensor, expected: Tensor) -> bool:
-    return bool((output - expected).abs().mean() <= _MAX_ERROR * expected.abs().mean() + _NOISE)
+def _arrays(inputs: Sequence[Tensor]) -> list[Any]:
+    return [tensor.contiguous().numpy() for tensor in inputs]

@@ -16,6 +16,7 @@ from orvos_core.video.image_file import ImageFile, list_pages
 from orvos_core.video.levels import Levels
 
 _MILLIMETRES_PER_METRE = 1000
+_RUNS = cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE
 
 
 def read_rgb(path: Path) -> Image:
@@ -50,7 +51,7 @@ def write_mask(path: Path, mask: Mask) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
     try:
-        PIL.Image.fromarray(mask.astype(np.uint8) * 255).save(partial, "PNG")
+        partial.write_bytes(cv2.imencode(".png", mask.astype(np.uint8) * 255, _RUNS)[1].tobytes())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -1,9 +1,19 @@
 """Turns one sequence's stamps into a time that always advances."""
 
+import math
 from collections.abc import Callable
 
 _UNSTAMPED_PERIOD_S = 1 / 30
 _MAX_JITTER_S = 0.05
+
+
+def has_ticked(before_s: float, now_s: float, period_s: float) -> bool:
+    """Whether a multiple of the period lies between. So all who use it pick the same frames."""
+    if not period_s:
+        return True
+    # The small lead stops rounding in the stamps from pushing a turn to the next frame.
+    before, now = (math.floor((time_s + 1e-3) / period_s) for time_s in (before_s, now_s))
+    return now > before
 
 
 class Timeline:

@@ -37,7 +37,7 @@ def test_gradients_reach_what_the_paper_trains_and_nothing_else(build, backbone,
     for part in parts:
         assert any(grad.any() for name, grad in grads.items() if part in name), part
     assert all("lora_" in name for name in grads if name.startswith("backbone."))
-    assert all(weight.grad is None for weight in network.sam.net.parameters())
+    assert all(weight.grad is None for weight in network.sam.model.network.parameters())
 
 
 def test_gradient_checkpointing_changes_no_gradient(build, backbone):

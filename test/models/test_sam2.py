@@ -34,7 +34,7 @@ def follow(sam, images):
 
 
 def test_with_every_key_it_agrees_with_the_transformers_session(base):
-    stock = StockSam(TrackerConfig().model, RUNTIME, base.net)
+    stock = StockSam(TrackerConfig().model, RUNTIME, base.model.network)
     sam = Sam2(base, TrackerConfig(memory_frames=6, memory_keys=4096))
     for ours, theirs in zip(follow(sam, SLIDE)[0], follow(stock, SLIDE)[0], strict=True):
         assert ours.mask.any()

@@ -117,6 +117,7 @@ def test_a_query_that_cannot_be_read_gets_no_mask(segmenter, query, cause):
 def test_control_tokens_in_a_query_stay_text(segmenter):
     verifier = segmenter.models.reasoner.models.verifier
     text = "<image><end_of_utterance><global-img>"
-    controls = verifier.tokens(text, template=True)
-    assert len(controls) == 3
-    assert not set(controls) & set(verifier.tokens(text))
+    before, after, end = verifier.template
+    assert len(after) == 1  # A control token, as are the next two.
+    assert not {before[-1], end[0]} & set(verifier.tokens(text))
+    assert len(verifier.tokens(text)) > 9

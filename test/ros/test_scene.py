@@ -133,10 +133,12 @@ def test_a_wrong_self_mask_fails_configure(start, client, value, cause):
     assert cause in client.logged("parameter self_mask")
 
 
-def test_a_self_mask_topic_is_warned_of_until_a_good_mask_comes(start, client):
+def test_a_self_mask_topic_withholds_the_target_until_a_good_mask_comes(start, client):
     start(scene_segmenter(), pacing="lockstep", self_mask="body")
     client.connect()
-    assert client.exchange(BOTH)[0].present
+    target, mask = client.exchange(BOTH)
+    assert (target.state, mask.any()) == (Target.STALE, False)
+    assert "no self mask has come" in target.reason
     status, _ = client.status()
     assert (status.level, "no self mask has come" in status.message) == (
         DiagnosticStatus.WARN,
@@ -148,6 +150,7 @@ def test_a_self_mask_topic_is_warned_of_until_a_good_mask_comes(start, client):
     junk.data = junk.data[:9]
     body.publish(junk)
     wait_for(lambda: client.exchange(BOTH) and "is bad" in client.status()[0].message)
+    assert client.exchange(BOTH)[0].state == Target.STALE
     body.publish(image_message(BODY, header(0)))
     client.until(Target.ABSENT, BOTH)
     assert labels(client.objects(BOTH)) == ["bottle"]

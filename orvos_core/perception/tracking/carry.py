@@ -106,11 +106,11 @@ class Carried:
 
     def advance(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
         """Where it is on a later frame, after these flows. None if that does not show it."""
-        instance, self.index = self._move(frame, flows), frame.index
+        instance, self.index = self.move(frame, flows), frame.index
         return instance if instance and self._presence.admits(instance, frame) else None
 
-    def _move(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
-        """None once it has left the image."""
+    def move(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
+        """As `advance`, with no check of its look. None once it has left the image."""
         if self._instance is None or frame.keyframe is self._keyframe:
             return self._instance
         self._keyframe = frame.keyframe

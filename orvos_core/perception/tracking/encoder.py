@@ -2,14 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from torch import Tensor, nn
-from transformers import Sam2VideoConfig, Sam2VideoModel
+from torch import Tensor
 
 from orvos_core.geometry import Box, Image, bounds
-from orvos_core.runtime.cache import Outputs
+from orvos_core.perception.tracking import hiera
 from orvos_core.runtime.device import Runtime
-from orvos_core.runtime.graphs import Graph, compile_graph
-from orvos_core.runtime.hub import load_network, pretrained
+from orvos_core.runtime.graphs import Compiling, Int8
+from orvos_core.runtime.hub import load_network
+from orvos_core.runtime.pretrained import Pretrained
+from orvos_core.runtime.samples import sample_photos
 from orvos_core.video.frames import Picture
 
 
@@ -23,21 +24,15 @@ class Features(NamedTuple):
 
 class Sam2Base:
     def __init__(self, name: str, side: int, runtime: Runtime) -> None:
-        with pretrained(name) as folder:
-            settings = Sam2VideoConfig.from_pretrained(folder)
-            settings.image_size = settings.prompt_encoder_config.image_size = side
-            settings.vision_config.backbone_feature_sizes = [[side // n] * 2 for n in (4, 8, 16)]
-            settings.memory_attention_rope_feat_sizes = [side // 16] * 2
-            self.net = load_network(Sam2VideoModel, folder, runtime, config=settings)
-            self._outputs = Outputs(folder, runtime)
+        self.model = Pretrained(name, runtime, _load, side=side)
         self.side = side
         self.runtime = runtime
-        self.grid_positions: Tensor = self.net.get_image_wide_positional_embeddings()
-        self._folder = folder
-        self._encoder = self.compile(Sam2Encoder(self.net))
-
-    def compile(self, part: nn.Module) -> Graph:
-        return compile_graph(part, self._folder, self.runtime)
+        int8 = Int8(
+            lambda: ([self._pixels(rgb)] for rgb, _ in sample_photos()), (".*neck.*", ".*fine.*")
+        )
+        unrolls = runtime.int8 and self.model.settings(hiera.settings)["unrolls"]
+        encoder = hiera.Sam2UnrolledEncoder if unrolls else hiera.Sam2Encoder
+        self._encoder = self.model.graph(encoder, Compiling(int8))
 
     def features(self, picture: Picture, window: Box | None = None) -> Features:
         """Of the whole picture or a window in it, computed once for all who ask."""
@@ -45,18 +40,20 @@ class Sam2Base:
         return picture.shared((self, window), lambda: self.encode(picture.rgb[window.slices]))
 
     def encode(self, rgb: Image) -> Features:
-        size = self.side, self.side
-        return Features(
-            *self._outputs.get((size, rgb), lambda: self._encoder(self.runtime.pixels(rgb, size)))
-        )
+        outputs = self.model.outputs
+        return Features(*outputs.get((self.side, rgb), lambda: self._encoder(self._pixels(rgb))))
+
+    def _pixels(self, rgb: Image) -> Tensor:
+        return self.runtime.pixels(rgb, (self.side, self.side))
 
 
-class Sam2Encoder(nn.Module):
-    def __init__(self, net: Any) -> None:
-        super().__init__()
-        self.encoder = net.vision_encoder
-        self.finest, self.fine = net.mask_decoder.conv_s0, net.mask_decoder.conv_s1
+def _load(folder: str, runtime: Runtime, side: int) -> Any:
+    from transformers import Sam2VideoConfig, Sam2VideoModel
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        finest, fine, coarse = self.encoder(pixels, return_dict=True).fpn_hidden_states
-        return coarse, self.finest(finest), self.fine(fine)
+    settings = Sam2VideoConfig.from_pretrained(folder)
+    if settings.memory_attention_num_attention_heads != 1:
+        raise ValueError("its memory attention has more than SAM 2's one head")
+    settings.image_size = settings.prompt_encoder_config.image_size = side
+    settings.vision_config.backbone_feature_sizes = [[side // n] * 2 for n in (4, 8, 16)]
+    settings.memory_attention_rope_feat_sizes = [side // 16] * 2
+    return load_network(Sam2VideoModel, folder, runtime, config=settings)

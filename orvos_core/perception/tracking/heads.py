@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from orvos_core.perception.tracking.encoder import Sam2Base
-
 
 class Sam2Decoder(nn.Module):
     """One or `several` masks' logits, object pointers and qualities, and an in-view logit.
@@ -18,19 +16,15 @@ class Sam2Decoder(nn.Module):
     grid_positions: Tensor
     unprompted: Tensor
 
-    def __init__(self, base: Sam2Base, several: bool = False, remembering: bool = False) -> None:
+    def __init__(self, net: Any, several: bool, remembering: bool) -> None:
         super().__init__()
-        net = base.net
         self.decoder, self.pointer = net.mask_decoder, net.object_pointer_proj
-        self._several, self._remembering = several, remembering
+        self._several = several
         unprompted = net.prompt_encoder.no_mask_embed.weight
         if not remembering:
             unprompted = unprompted + net.no_memory_embedding
         self.register_buffer("unprompted", unprompted.view(1, -1, 1, 1))
-        self.register_buffer("grid_positions", base.grid_positions)
-
-    def extra_repr(self) -> str:
-        return f"several={self._several}, remembering={self._remembering}"
+        self.register_buffer("grid_positions", net.get_image_wide_positional_embeddings())
 
     def forward(
         self, coarse: Tensor, finest: Tensor, fine: Tensor, prompt: Tensor
@@ -44,6 +38,24 @@ class Sam2Decoder(nn.Module):
             high_resolution_features=[finest, fine],
         )
         return masks[0], self.pointer(tokens[0]), quality[0], in_view.flatten()
+
+
+class Sam2Prompter(nn.Module):
+    """The embeddings of a box's corners, and of its centre as a point."""
+
+    def __init__(self, net: Any) -> None:
+        super().__init__()
+        self.encoder = net.prompt_encoder
+
+    def forward(self, corners: Tensor) -> tuple[Tensor, Tensor]:
+        box = torch.cat([corners.view(2, 2), corners.new_zeros(1, 2)])
+        point = torch.cat([box[:2].mean(0, keepdim=True), box[2:]])
+        return self._embedded(box, [2, 3, -1]), self._embedded(point, [1, -1])
+
+    def _embedded(self, points: Tensor, labels: list[int]) -> Tensor:
+        kinds = torch.tensor(labels).to(points.device, non_blocking=True)
+        embedded: Tensor = self.encoder._embed_points(points[None, None], kinds[None, None], False)
+        return embedded
 
 
 class _Grid(nn.Module):
@@ -70,9 +82,8 @@ class Sam2Memoriser(nn.Module):
     ages: Tensor
     positions: Tensor
 
-    def __init__(self, base: Sam2Base, memory_frames: int) -> None:
+    def __init__(self, net: Any, memory_frames: int) -> None:
         super().__init__()
-        net = base.net
         self.encoder = net.memory_encoder
         self.keys = nn.ModuleList(x.cross_attn_image.k_proj for x in net.memory_attention.layers)
         self.grid = _Grid(net.memory_attention)
@@ -81,10 +92,7 @@ class Sam2Memoriser(nn.Module):
         # SAM 2 has an encoding for each age, and its last one marks a prompted frame.
         ages = net.memory_temporal_positional_encoding[[-1, *range(memory_frames)]]
         self.register_buffer("ages", ages[:, 0])
-        self.register_buffer("positions", _positions(base, self.encoder, net.mem_dim))
-
-    def extra_repr(self) -> str:
-        return f"ages={len(self.ages)}"
+        self.register_buffer("positions", _positions(net, self.encoder, net.mem_dim))
 
     def forward(self, coarse: Tensor, mask: Tensor, cells: Tensor) -> tuple[Tensor, ...]:
         """Keys are ages x layers x cells x width, the prompted frame's age first."""
@@ -100,15 +108,12 @@ class Sam2Follower(nn.Module):
     positions: Tensor
     no_point: Tensor
 
-    def __init__(self, base: Sam2Base) -> None:
+    def __init__(self, net: Any) -> None:
         super().__init__()
-        net = base.net
-        if net.config.memory_attention_num_attention_heads != 1:
-            raise ValueError("its memory attention has more than SAM 2's one head")
         self.layers, self.norm = net.memory_attention.layers, net.memory_attention.layer_norm
         self.grid = _Grid(net.memory_attention)
-        self.decoder = Sam2Decoder(base, several=True, remembering=True)
-        self.register_buffer("positions", _positions(base, net.vision_encoder.neck, net.hidden_dim))
+        self.decoder = Sam2Decoder(net, several=True, remembering=True)
+        self.register_buffer("positions", _positions(net, net.vision_encoder.neck, net.hidden_dim))
         nowhere = self.positions.new_zeros(1, 1, 1, 2)
         no_label = nowhere.new_full((1, 1, 1), -1, dtype=torch.int32)
         self.register_buffer("no_point", net.prompt_encoder(nowhere, no_label, None, None)[0])
@@ -143,11 +148,23 @@ class Sam2Follower(nn.Module):
         return tuple(self.decoder(pixels, finest, fine, self.no_point))
 
 
+def pointer_times(net: Any, steps: int) -> Tensor:
+    """A row for each number of steps back, from one."""
+    from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
+
+    steps_back = torch.arange(1, steps + 1, device=net.device)
+    phases = steps_back / (net.config.max_object_pointers_in_encoder - 1)
+    times: Tensor = net.temporal_positional_encoding_projection_layer(
+        get_1d_sine_pe(phases, net.hidden_dim)
+    )
+    return times
+
+
 def _tokens(image: Tensor) -> Tensor:
     """1 x C x h x w to (h * w) x C."""
     return image[0].flatten(1).T
 
 
-def _positions(base: Sam2Base, owner: Any, width: int) -> Tensor:
-    shape = torch.Size([1, width, base.side // 16, base.side // 16])
-    return _tokens(owner.position_encoding(shape, base.runtime.device, torch.float32)).clone()
+def _positions(net: Any, owner: Any, width: int) -> Tensor:
+    shape = torch.Size([1, width, *[net.config.image_size // 16] * 2])
+    return _tokens(owner.position_encoding(shape, net.device, torch.float32)).clone()

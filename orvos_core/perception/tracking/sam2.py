@@ -3,6 +3,7 @@
 transformers' own streaming session keeps every frame and every prompt, so it is not used.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -11,15 +12,14 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
-from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.profiles import TrackerConfig
 from orvos_core.geometry import Box, Floats, Mask, bounds
+from orvos_core.perception.tracking import heads
 from orvos_core.perception.tracking.encoder import Sam2Base
-from orvos_core.perception.tracking.heads import Sam2Decoder, Sam2Follower, Sam2Memoriser
 from orvos_core.perception.tracking.memory import Memory, MemoryFrame, choose_cells
-from orvos_core.runtime.graphs import sample_picture
+from orvos_core.runtime.graphs import Compiling, Int8
+from orvos_core.runtime.samples import sample_photos, sample_picture
 from orvos_core.video.frames import Frame, FrameSource, Picture
 
 _CROP_MARGIN = 0.4
@@ -52,26 +52,35 @@ class _SmallObjectMemory(Memory):
 class Sam2:
     def __init__(self, base: Sam2Base, config: TrackerConfig) -> None:
         self._base, self._config = base, config
-        net = base.net
-        try:
-            self._follower = base.compile(Sam2Follower(base))
-        except ValueError as error:
-            raise OrvosError(f"cannot track with {config.model}: {error}") from error
-        self._decoder = base.compile(Sam2Decoder(base))
-        self._point_decoder = base.compile(Sam2Decoder(base, several=True))
-        self._memoriser = base.compile(Sam2Memoriser(base, config.memory_frames))
-        steps_back = torch.arange(1, config.memory_frames + 2, device=base.runtime.device)
-        phases = steps_back / (net.config.max_object_pointers_in_encoder - 1)
-        self._pointer_times = net.temporal_positional_encoding_projection_layer(
-            get_1d_sine_pe(phases, net.hidden_dim)
+        model, frames = base.model, config.memory_frames
+        int8 = Int8(self._sample_steps, (".*decoder.*",))
+        self._follower = model.graph(heads.Sam2Follower, Compiling(int8))
+        self._prompter = model.graph(heads.Sam2Prompter, Compiling(exact=True))
+        self._decoder, self._point_decoder = (
+            model.graph(heads.Sam2Decoder, Compiling(), several=several, remembering=False)
+            for several in (False, True)
+        )
+        self._memoriser = model.graph(heads.Sam2Memoriser, Compiling(), memory_frames=frames)
+        self._pointer_times = model.tensor(
+            "pointer-times", frames, lambda: heads.pointer_times(model.network, frames + 1)
         )
 
-    def warm_up(self) -> None:
-        """Compile the graphs, so that no real frame waits for that."""
-        rgb, box = sample_picture()
+    def warm_up(self, to_track: bool = False) -> None:
+        """Compile the graphs, so that no real frame waits for that.
+
+        An open graph serves one number of threads, so those that only tracking needs stay on disk
+        unless this thread is `to_track`.
+        """
+        base, (rgb, box) = self._base, sample_picture()
         frame = FrameSource().observe(rgb, 0)
-        self.follow(frame, self.start(frame, box)[1])
-        self.outlines_at(frame.picture, *box.centre)
+        memory, features = self.start(frame, box)[1], base.features(frame.picture)
+        if to_track:
+            self.follow(frame, memory)
+        _, point = self._prompter(base.runtime.tensor(_corners(box, bounds(rgb), base.side)))
+        with torch.inference_mode():
+            self._follower.prepare(*features, *memory.recall(self._pointer_times))
+            self._point_decoder.prepare(*features, point)
+        base.model.release()
 
     def outline(self, picture: Picture, box: Box) -> Mask:
         return self._prompt(picture, box).mask
@@ -80,10 +89,7 @@ class Sam2:
     def outlines_at(self, picture: Picture, x: float, y: float) -> list[tuple[Mask, float]]:
         """What a point may belong to, from a detail to a whole, each with its predicted IoU."""
         base, view = self._base, bounds(picture.rgb)
-        point = _within(Box(x, y, x, y), view, base.side).centre
-        points = torch.tensor([[[point]]], device=base.runtime.device)
-        labels = points.new_ones((1, 1, 1), dtype=torch.int32)
-        prompt, _ = base.net.prompt_encoder(points, labels, None, None)
+        _, prompt = self._prompter(base.runtime.tensor(_corners(Box(x, y, x, y), view, base.side)))
         logits, _, qualities, _ = self._point_decoder(*base.features(picture), prompt)
         masks = (_mask(cells, view, picture) for cells in logits[0].cpu().numpy())
         return list(zip(masks, qualities[0].tolist(), strict=True))
@@ -132,10 +138,21 @@ class Sam2:
     @torch.inference_mode()
     def _prompt(self, picture: Picture, box: Box) -> MaskPrediction:
         base, window = self._base, self._window(picture, box, _SMALL_PX)
-        boxes = torch.tensor([[_within(box, window, base.side)]], device=base.runtime.device)
-        prompt, _ = base.net.prompt_encoder(None, None, boxes, None)
+        prompt, _ = self._prompter(base.runtime.tensor(_corners(box, window, base.side)))
         logits, pointer = _best(*self._decoder(*base.features(picture, window), prompt)[:-1])
         return MaskPrediction(_mask(_fetch(logits), window, picture), window, logits, pointer)
+
+    def _sample_steps(self) -> Iterator[Sequence[Tensor]]:
+        """The follower's inputs: each object is looked for a little aside, and in another photo."""
+        before = None
+        for rgb, box in sample_photos():
+            frame = FrameSource().observe(rgb, 0)
+            prediction, memory = self.start(frame, box)
+            memory = self.remember(frame, prediction, memory)
+            features = self._base.encode(rgb[len(rgb) // 20 :, len(rgb) // 20 :])
+            for one in filter(None, [memory, before]):
+                yield *features, *one.recall(self._pointer_times)
+            before = memory
 
     def _size_px(self, picture: Picture, box: Box) -> float:
         """The mean of its sides, when the whole picture is SAM 2's input."""
@@ -169,6 +186,10 @@ class Sam2:
 def _within(box: Box, window: Box, side: int) -> Box:
     """On a square grid over the window."""
     return box.moved(-window.x0, -window.y0).scaled(side / window.width, side / window.height)
+
+
+def _corners(box: Box, window: Box, side: int) -> Floats:
+    return np.array(_within(box, window, side), np.float32)
 
 
 def _best(masks: Tensor, pointers: Tensor, quality: Tensor) -> tuple[Tensor, Tensor]:

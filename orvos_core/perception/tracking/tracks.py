@@ -9,16 +9,23 @@ from weakref import WeakValueDictionary
 import cv2
 import numpy as np
 
+from orvos_core.api.result import Instance
 from orvos_core.geometry import Box, Floats, Image, Mask, bounds, mask_iou
 from orvos_core.perception.tracking.appearance import Appearance
+from orvos_core.perception.tracking.carry import Carried
+from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame, noise_level
 from orvos_core.video.patches import halved, mask_colours
+from orvos_core.video.stamps import has_ticked
 
 if TYPE_CHECKING:
     from orvos_core.perception.tracking.memory import Memory
     from orvos_core.perception.tracking.sam2 import Sam2
 
 NOWHERE = Box(0, 0, 0, 0)
+_PERIOD_S = 1 / 8
+_CARRIED_IOU = 0.8
+"""With SAM 2's last mask. Carrying errs by a third of the change."""
 _TRAIL_STEPS = 512
 _BURST_GROWTH = 6
 _BURST_MIN_SHARE = 0.3
@@ -88,6 +95,10 @@ class MaskTrack:
     window: Box
     pixels: Image
     """What the window showed when SAM 2 last looked, at half size."""
+    outlined: Frame
+    """The last frame that SAM 2's own mask held for."""
+    flows: tuple[Flow, ...] = ()
+    """From there to the frame that the mask has been carried to."""
 
     @classmethod
     def start(cls, sam: "Sam2", frame: Frame, box: Box, mask: Mask | None) -> "MaskTrack":
@@ -102,7 +113,9 @@ class MaskTrack:
             seen = _LastSeen.on(frame, own, place) if place.area else None
             trail, view = ((frame.time_s, place),), _view(frame, place)
             shown = own if seen else None
-            return cls(key, frame.time_s, memory, shown, seen, frame.index, trail, *view)
+            return cls(
+                key, frame.time_s, memory, shown, seen, frame.index, trail, *view, frame.bare()
+            )
 
         return _once(sam, frame, key, begin)
 
@@ -115,11 +128,14 @@ class MaskTrack:
         return min(self.trail, key=lambda step: abs(step[0] - time_s))
 
     def followed(self, sam: "Sam2", frame: Frame, exact: bool = True) -> "MaskTrack":
-        """Unless `exact`, it may take the step of a track that began alike by other frames."""
+        """If `exact` it is given every frame, and carried through some of a fast camera's.
+
+        Otherwise it may take the step of a track that began alike by other frames.
+        """
         if frame.index == self.index:
             return self
         key = hash((self.key, frame.index)) if exact else self.key
-        return _once(sam, frame, key, lambda: replace(self._step(sam, frame), key=key))
+        return _once(sam, frame, key, lambda: replace(self._step(sam, frame, exact), key=key))
 
     def is_borne_out_by(self, other: "MaskTrack", frame: Frame) -> bool:
         """Whether the other's mask, which is of this frame, looks as this one's object last did."""
@@ -127,21 +143,21 @@ class MaskTrack:
             return False
         return self.last_seen.appearance.evidence(frame, other.mask, other.box).confirms
 
-    def _step(self, sam: "Sam2", frame: Frame) -> "MaskTrack":
-        if not self.last_seen:
+    def _step(self, sam: "Sam2", frame: Frame, may_carry: bool) -> "MaskTrack":
+        if not (last := self.last_seen):
             return self._marked(frame, self.box)
-        if self._is_still(frame, self.last_seen.share):
-            half = self.last_seen.half if self.mask is None else halved(frame.picture, 1)
-            still = replace(self, last_seen=self.last_seen._replace(half=half))
-            return still._marked(frame, self.box)
+        if not self.flows and self._is_still(frame, last.share):
+            half = last.half if self.mask is None else halved(frame.picture, 1)
+            return replace(self, last_seen=last._replace(half=half))._marked(frame, self.box)
+        if may_carry and (carried := self._carried(frame, last)):
+            return carried
         memory = self.memory
         if isinstance(memory, Frame):
-            assert self.mask is not None
-            _, memory = sam.start(memory, self.box, self.mask)
+            _, memory = sam.start(memory, Box.around(last.mask), last.mask)
         prediction = sam.follow(frame, memory)
         mask, place = prediction.mask, Box.around(prediction.mask)
         seen = _LastSeen.on(frame, mask, place) if place.area else None
-        if seen and self.last_seen.is_continued_by(seen, frame, place):
+        if seen and last.is_continued_by(seen, frame, place):
             memory = sam.remember(frame, prediction, memory)
             after = replace(self, memory=memory, mask=mask, last_seen=seen)
         else:
@@ -149,9 +165,23 @@ class MaskTrack:
         window, pixels = _view(frame, place)
         return replace(after._marked(frame, place), window=window, pixels=pixels)
 
+    def _carried(self, frame: Frame, last: _LastSeen) -> "MaskTrack | None":
+        """None where SAM 2 must look: on its turn, or if the outline or the look has changed."""
+        is_due = has_ticked(self.trail[-1][0], frame.time_s, _PERIOD_S)
+        if is_due or self.mask is None or not frame.flow or frame.index != self.index + 1:
+            return None
+        flows = *self.flows, frame.flow
+        moved = Carried(Instance(0, 1, last.mask), self.outlined).move(frame, flows)
+        if not moved or mask_iou(moved.mask, last.mask) < _CARRIED_IOU or frame.is_abrupt():
+            return None
+        if not last.appearance.evidence(frame, moved.mask, moved.box).confirms:
+            return None
+        marked = self._marked(frame, moved.box)
+        return replace(marked, mask=moved.mask, outlined=self.outlined, flows=flows)
+
     def _marked(self, frame: Frame, place: Box) -> "MaskTrack":
         trail = (*self.trail[1 - _TRAIL_STEPS :], (frame.time_s, place))
-        return replace(self, index=frame.index, trail=trail)
+        return replace(self, index=frame.index, trail=trail, outlined=frame.bare(), flows=())
 
     def _is_still(self, frame: Frame, share: float) -> bool:
         same = _unchanged(self.pixels, halved(frame.picture, 1)[self.window.slices])

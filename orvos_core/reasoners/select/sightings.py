@@ -69,7 +69,7 @@ class NetworkSightings:
 
     def crop(self, box: Box) -> Crop:
         seen = Observation(self.seen.models, self.seen.picture)
-        return Crop(seen.picture, box, lambda: seen.embedding(box, View.ALONE).cpu().numpy())
+        return Crop(seen.picture, box, lambda: seen.embedding(box, View.ALONE))
 
     @cached_property
     def _arms(self) -> list[Box]:

@@ -63,7 +63,7 @@ class Wording:
         akin = np.zeros(len(NOUNS), np.float32)
         if wanted.noun and not own:
             texts = models.encoder.read(*NOUN_TEXTS)
-            cosines = (texts @ models.encoder.read(kind)[0]).cpu().numpy()
+            cosines = texts @ models.encoder.read(kind)[0]
             akin = np.exp(_AKIN_SHARPNESS * (cosines - cosines.max()))
         details = [word for detail in wanted.details for word in detail.split()]
         looks = [word for look in wanted.looks for word in look.replace("-", " ").split()]
