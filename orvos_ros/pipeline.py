@@ -201,11 +201,8 @@ class Pipeline:
 
     def _prepare_camera(self) -> None:
         # A first mask may come between the two, and a bad one shows only once it is decoded.
-        missing, camera, mask = (
-            self._self_mask.complaint(),
-            self._rig.camera,
-            self._self_mask.mask(),
-        )
+        missing = self._self_mask.complaint()
+        camera, mask = self._rig.camera, self._self_mask.mask()
         self._body_unknown = self._self_mask.complaint() or (missing if mask is None else "")
         # Without a mask, the scene has taken the robot's body for objects.
         if self._must_reset or (self._mask is None and mask is not None):

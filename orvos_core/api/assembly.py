@@ -1,8 +1,7 @@
 """Loads the reasoner and the tracker that a profile asks for."""
 
 import hashlib
-from dataclasses import replace
-from functools import partial
+import threading
 
 from threadpoolctl import threadpool_limits
 
@@ -22,13 +21,7 @@ from orvos_core.runtime.hub import locate, on_disk
 
 
 def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
-    models = _load(choose_reasoner(profile, runtime), runtime)
-    if not (runtime.compiled and models.profile.needs_tracker):
-        return models
-    return replace(models, warm_tracker=partial(models.sam.warm_up, to_track=True))
-
-
-def _load(profile: Profile, runtime: Runtime) -> LoadedModels:
+    profile = choose_reasoner(profile, runtime)
     if profile.checkpoint:
         return _learned(profile, profile.checkpoint, runtime)
     # The budget is checked against the memory that is free before anything is loaded.
@@ -39,12 +32,9 @@ def _load(profile: Profile, runtime: Runtime) -> LoadedModels:
     if ground and not escalates:
         _warm_up(sam, runtime)
         return LoadedModels(profile, ground, sam)
-
-    def meanwhile() -> None:
-        parse("the red cups")  # The first sentence loads the grammar and the lexicon.
-        _warm_up(sam, runtime)
-
-    models = PerceptionModels.load(profile.select, runtime, sam, meanwhile)
+    models = PerceptionModels.load(profile.select, runtime, sam, lambda: _warm_up(sam, runtime))
+    # The first sentence loads the grammar and the lexicon, which can go on beside the first frame.
+    threading.Thread(target=parse, args=["the red cups"], name="orvos-grammar").start()
     # NumPy's idle threads spin after each product, and slow the next network by half.
     threadpool_limits(1, "blas")
     select = SelectReasoner(profile.select, models)

@@ -1,7 +1,6 @@
 """The weights and settings that cameras and streams share."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -32,8 +31,6 @@ class LoadedModels:
     """For the cameras' scenes. Without it the reasoner needs none."""
     weights: str = ""
     """A checkpoint's digest."""
-    warm_tracker: Callable[[], None] | None = None
-    """For the thread that will track, before its first frame."""
     watchdog: Watchdog = field(default_factory=Watchdog)
     demand: Demand = field(default_factory=Demand)
 

@@ -8,7 +8,7 @@ from orvos_core.api.errors import OrvosError
 from orvos_core.api.models import LoadedModels
 from orvos_core.api.stream import Stream
 from orvos_core.config.profiles import PACINGS, Profile, resolve_profile
-from orvos_core.runtime.workers import Stage, Ticket, Workers, limit_threads
+from orvos_core.runtime.workers import Workers, limit_threads
 
 
 class Segmenter:
@@ -17,7 +17,6 @@ class Segmenter:
         self.runtime = runtime
         """The device and precision in use, such as "cpu float32"."""
         self._workers = Workers(models.profile.threads)
-        self._unwarmed = True
 
     @classmethod
     def load(
@@ -77,9 +76,4 @@ class Segmenter:
         """A stream with its own history. `lockstep` waits for the models; `live` never does."""
         if pacing not in PACINGS:
             raise OrvosError(f"unknown pacing {pacing!r}: use {' or '.join(PACINGS)}")
-        if pacing == "lockstep":
-            return Stream(self.models, query)
-        if self._unwarmed and (warm_up := self.models.warm_tracker):
-            self._unwarmed = False
-            self._workers[Stage.TRACKER].submit(warm_up, Ticket())
-        return Stream(self.models, query, self._workers)
+        return Stream(self.models, query, self._workers if pacing == "live" else None)

@@ -9,6 +9,7 @@ from weakref import WeakSet
 
 from orvos_core.api.models import LoadedModels, describe_failure
 from orvos_core.api.pacing import Lockstep
+from orvos_core.runtime.heap import trim_heap
 from orvos_core.runtime.workers import Stage
 from orvos_core.scene.objects import Crop, Scene
 from orvos_core.scene.tracker import SceneTracker
@@ -22,6 +23,7 @@ _MIN_BASELINE_S = 0.08
 _EMBEDDINGS_AHEAD = {(True, True): 8, (True, False): 3, (False, True): 1}
 """For each update, by whether no query is running and whether the view is unchanged."""
 _MAX_UNSEEN_S = 1.0
+_TRIM_PERIOD_S = 2.0
 
 
 class Watched(NamedTuple):
@@ -67,7 +69,7 @@ class Watcher:
         self._collect()
         last, self._newest = self._newest, frame
         if last and has_ticked(last.time_s, frame.time_s, _STEP_S):
-            if len(self._steps) == _MAX_STEPS:
+            if len(self._steps) >= frame.affordable(_MAX_STEPS):
                 self._steps = deque(list(self._steps)[1::2])
             self._steps.append(frame.bare())
         latest = self._latest
@@ -107,6 +109,8 @@ class Watcher:
         scene = self._tracker.update(frame, between, self._between_steps)
         is_still = bool(last and last.frame.keyframe is frame.keyframe)
         self._embed_ahead(scene, _EMBEDDINGS_AHEAD.get((not is_asked, is_still), 0))
+        if last and has_ticked(last.frame.time_s, frame.time_s, _TRIM_PERIOD_S):
+            trim_heap()
         return Watched(frame, scene)
 
     def _glance(self, frame: Frame) -> Watched:

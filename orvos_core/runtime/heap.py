@@ -8,7 +8,7 @@ _libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def trim_heap(collect: bool = False) -> None:
-    """glibc keeps what loading a model has freed, which comes to hundreds of megabytes."""
+    """glibc keeps what models and frames have freed, which comes to hundreds of megabytes."""
     if collect:
         gc.collect()
     if _libc:

@@ -58,20 +58,30 @@ class OpenVinoGraph:
         self._opening = threading.Lock()
 
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        if self._plain:
+            return self._plain(*inputs)
         threads = torch.get_num_threads() if self._device == "CPU" else 1
-        if threads not in self._opened and not self._plain:
+        if not (opened := self._opened.get(threads)):
             with self._opening:
-                if threads not in self._opened and (graph := self._graph(inputs)) is not None:
-                    opened = _Opened(graph, self._device, self._options(threads))
-                    outputs = opened.infer(inputs)
-                    opened.settle()
-                    self._opened[threads] = opened
-                    return outputs
-        return self._plain(*inputs) if self._plain else self._opened[threads].infer(inputs)
+                if not (opened := self._opened.get(threads)):
+                    return self._first_pass(inputs, threads)
+        return opened.infer(inputs)
 
     def prepare(self, *inputs: Tensor) -> None:
         with self._opening:
             self._graph(inputs)
+
+    def _first_pass(self, inputs: Sequence[Tensor], threads: int) -> Sequence[Tensor]:
+        if (graph := self._graph(inputs)) is None:
+            assert self._plain
+            return self._plain(*inputs)
+        # Each number of threads needs its own copy of the weights. The warm-up's may be done with.
+        self._opened = {n: one for n, one in self._opened.items() if one.passes > 1}
+        opened = _Opened(graph, self._device, self._options(threads))
+        outputs = opened.infer(inputs)
+        trim_heap()
+        self._opened[threads] = opened
+        return outputs
 
     def _graph(self, inputs: Sequence[Tensor]) -> Mapped | Tensor | None:
         """None if torch runs it."""
@@ -143,12 +153,13 @@ class _Opened:
     """A graph that is ready to run. It may read its weights from `graph` at any time."""
 
     def __init__(self, graph: Mapped | Tensor, device: str, options: dict[str, object]) -> None:
-        self._graph = graph
+        self._graph, self.passes = graph, 0
         blob = graph.bytes if isinstance(graph, Mapped) else graph.numpy()
         self._model = _core.import_model(ov.Tensor(blob, shared_memory=True), device, options)
         self._idle: SimpleQueue[Any] = SimpleQueue()
 
     def infer(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        self.passes += 1
         # A request holds one pass's buffers. With its own, no caller waits for another.
         try:
             request = self._idle.get_nowait()
@@ -158,13 +169,9 @@ class _Opened:
             outputs = request.infer(_arrays(inputs), share_inputs=True)
         finally:
             self._idle.put(request)
-        return [torch.from_numpy(output) for output in outputs.to_tuple()]
-
-    def settle(self) -> None:
-        """After the first pass, which leaves the weights repacked for this CPU."""
-        if isinstance(self._graph, Mapped):
+        if isinstance(self._graph, Mapped):  # Most of it has been repacked for this CPU.
             self._graph.page_out()
-        trim_heap()
+        return [torch.from_numpy(output) for output in outputs.to_tuple()]
 
 
 def _quantised(model: Any, how: Int8) -> Any:

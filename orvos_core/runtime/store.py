@@ -68,7 +68,7 @@ class Mapped:
         self.bytes = np.frombuffer(self._map, np.uint8)[-size:]
 
     def page_out(self) -> None:
-        """Stop counting as resident what was read only to be copied."""
+        """Stop counting as resident what has been read."""
         self._map.madvise(mmap.MADV_DONTNEED)
 
 

@@ -28,23 +28,23 @@ class Stage(Enum):
     TRACKER = "tracker"
 
 
-_SLICES_S = {Stage.SCENE: 0.2, Stage.REASONER: 0.6}
+_SLICES_S = {Stage.SCENE: 0.02, Stage.REASONER: 0.6}
 """How long each works before it lets the other in. Most answers fit in one slice."""
 
 
 class Workers:
     """One thread for each stage, serving every camera and stream, below the camera's priority.
 
-    The tracker computes on half of the cores. The scene and the reasoner take turns on all of
-    them, or under a `limit` on the other half. With a limit of one, all three take turns.
+    The scene and the reasoner take turns, and the tracker runs beside them. Each computes on all
+    cores, so that one open copy of a graph serves them all. Under a `limit` the tracker has half
+    and the others the rest, and with a limit of one all three take turns.
     """
 
     def __init__(self, limit: int | None = None) -> None:
         import torch  # Slow to import, which --help should not wait for.
 
-        cores = limit or torch.get_num_threads()
-        tracker = max(cores // 2, 1)
-        others = max(cores - tracker, 1) if limit else cores
+        tracker = max(limit // 2, 1) if limit else torch.get_num_threads()
+        others = max(limit - tracker, 1) if limit else tracker
         self._turns, self._slices_s = Turns(1), {} if limit == 1 else _SLICES_S
         self._workers = {stage: Worker(stage, others, self._turns) for stage in _SLICES_S}
         turns = self._turns if limit == 1 else Turns(1)

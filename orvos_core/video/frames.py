@@ -22,6 +22,8 @@ T = TypeVar("T")
 _THUMBNAIL_SIDE_PX = 320
 _MIN_THUMBNAIL_SIDE_PX = 48
 _MAX_KEYFRAME_AGE_S = 30.0
+_AFFORDABLE_PIXELS = 1280 * 720
+_FEWEST_HELD = 2
 _MAX_NOISE = 14
 _NOISE_OF_CONTRAST = 0.4
 
@@ -87,6 +89,10 @@ class Frame:
     @property
     def shape(self) -> tuple[int, int]:
         return self.picture.shape
+
+    def affordable(self, most: int) -> int:
+        """How many frames like this to hold, where `most` would be best. Large ones are dear."""
+        return max(min(most * _AFFORDABLE_PIXELS // self.rgb[..., 0].size, most), _FEWEST_HELD)
 
     def bare(self) -> "Frame":
         """To keep for a while: a frame that the models saw holds megabytes of features."""

@@ -25,7 +25,7 @@ class Backlog:
         self.recent: tuple[Frame, ...] = ()
         """Oldest first."""
         self._flows: deque[tuple[int, Flow]] = deque(maxlen=_MAX_FLOWS)
-        self._waypoints: deque[Frame] = deque(maxlen=_MAX_WAYPOINTS)
+        self._waypoints: deque[Frame] = deque()
 
     def add(self, frame: Frame) -> None:
         last = self.recent[-1] if self.recent else None
@@ -36,7 +36,9 @@ class Backlog:
         # On a fixed grid, so that a camera's streams hold the same pixels.
         if last and frame.time_s // _WAYPOINT_PERIOD_S > last.time_s // _WAYPOINT_PERIOD_S:
             self._waypoints.append(frame.bare())
-        self.recent = (*self.recent, frame)[-_RECENT_FRAMES:]
+            if len(self._waypoints) > frame.affordable(_MAX_WAYPOINTS):
+                self._waypoints.popleft()
+        self.recent = (*self.recent, frame)[-frame.affordable(_RECENT_FRAMES) :]
 
     def trim(self, tracked_index: int, reasoned_s: float) -> None:
         """Drop what is older than the frames that the tracker and the reasoner last saw."""

@@ -65,21 +65,13 @@ class Sam2:
             "pointer-times", frames, lambda: heads.pointer_times(model.network, frames + 1)
         )
 
-    def warm_up(self, to_track: bool = False) -> None:
-        """Compile the graphs, so that no real frame waits for that.
-
-        An open graph serves one number of threads, so those that only tracking needs stay on disk
-        unless this thread is `to_track`.
-        """
+    def warm_up(self) -> None:
+        """Compile the graphs, so that no real frame waits for that."""
         base, (rgb, box) = self._base, sample_picture()
         frame = FrameSource().observe(rgb, 0)
-        memory, features = self.start(frame, box)[1], base.features(frame.picture)
-        if to_track:
-            self.follow(frame, memory)
+        self.follow(frame, self.start(frame, box)[1])
         _, point = self._prompter(base.runtime.tensor(_corners(box, bounds(rgb), base.side)))
-        with torch.inference_mode():
-            self._follower.prepare(*features, *memory.recall(self._pointer_times))
-            self._point_decoder.prepare(*features, point)
+        self._point_decoder.prepare(*base.features(frame.picture), point)
         base.model.release()
 
     def outline(self, picture: Picture, box: Box) -> Mask:
