@@ -5,7 +5,8 @@
 Every 300 s each camera has corrupt frames, a rewind, another size and a restart, and each query
 changes twice. Every 100 s its targets are painted out of a still view, its lens is covered, and it
 stalls for 5 s and comes back with the targets gone. A result is on nothing if it is PRESENT under
-the cover, or where a target was painted out, later than 6 frames after that began.
+the cover, or where a target was painted out, later than 6 frames after that began. Painting smears
+the colours round a hole into it, so those that the detectors took for a new object count apart.
 
 Memory is the node's mean resident size over the last round against the second.
 """
@@ -151,6 +152,7 @@ class Watcher:
         self._camera, self._name, self._asked = camera, name, asked
         self.counts, self.longest_wait_s = Counter(), 0
         self._answered_at, self._answered_stamp_s = time.monotonic(), 0
+        self._real_ids = set()
         self._masks, self._targets = (
             client.create_subscription(kind, f"orvos/{camera.name}/{name}/{topic}", print, 30)
             for kind, topic in ((Image, "mask"), (Target, "target"))
@@ -176,8 +178,12 @@ class Watcher:
         if target.state != Target.STALE:  # What is withdrawn in a stall is still there.
             self._camera.targets[self._name] = boxes
         mishap, empty = self._camera.nothing.get(key(target.header), ("", ()))
-        if any(box.share_inside(place) > 0.8 for box in boxes for place in empty):
-            self.counts[f"on_nothing_{mishap}"] += 1
+        pairs = zip(target.instances, boxes, strict=True)
+        ids = {one.id for one, box in pairs if any(box.share_inside(p) > 0.8 for p in empty)}
+        if ids:
+            self.counts[f"on_nothing_{mishap}" if ids & self._real_ids else "on_smear"] += 1
+        elif not mishap:
+            self._real_ids |= {one.id for one in target.instances}
         stamp_s = stamp_seconds(target.header) - target.reasoned_age
         if math.isfinite(stamp_s) and abs(stamp_s - self._answered_stamp_s) > 0.5 / RATE_HZ:
             self._answered_at, self._answered_stamp_s = now_s, stamp_s
@@ -231,6 +237,7 @@ def soak(client, node, clips, seconds):
         "stale": counts["STALE"] / counts["masks"],
         **{f"{kind}s": sum(camera.mishaps[kind] for camera in cameras) for kind in KINDS},
         **{f"present_on_nothing_{kind}": counts[f"on_nothing_{kind}"] for kind in KINDS},
+        "present_on_smear": counts["on_smear"],
         "errors": counts["ERROR"],
         "fewest_answers": min(watcher.counts["answers"] for watcher in watchers.values()),
         "longest_wait_s": max(watcher.longest_wait_s for watcher in watchers.values()),

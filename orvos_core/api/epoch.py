@@ -157,7 +157,8 @@ class Epoch:
         newest, context = self._current(), Context()
         if watched := self._watched:
             frame = self._asked = watched.frame
-            context = Context(watched.scene, self.tracker.boxes_at(frame.time_s))
+            tracker = self.tracker
+            context = Context(watched.scene, tracker.boxes_at(frame.time_s), tracker.refuted())
         else:
             frame = self._pacing.pick(Stage.REASONER, newest, self._next[Stage.REASONER])
         self._next[Stage.REASONER] = frame.index + 1

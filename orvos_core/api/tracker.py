@@ -67,6 +67,10 @@ class Tracker:
             if box.area and abs(step_s - time_s) <= _NEAR_IN_TIME_S
         }
 
+    def refuted(self) -> frozenset[int]:
+        """The targets whose place now shows something else."""
+        return frozenset(id_ for id_, target in self._targets.items() if target.track.is_refuted)
+
     def keep_only(self, id_: int) -> None:
         target = (self._dropped | self._targets).get(id_)
         self._targets, self._dropped = {id_: target} if target else {}, {}

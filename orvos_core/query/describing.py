@@ -29,6 +29,7 @@ _DOUBT = 2.0
 """Odds this near the bar are worth the VLM's time."""
 _MAX_ODDS = 5.0
 """So that no one observation outweighs several."""
+_CONTRADICTION = 4.0
 _MAX_LAG = 6.0
 _SHARED_LAG = 0.3
 _HALF_LIFE_S = 0.5
@@ -173,7 +174,10 @@ class Describer:
 
         odds = gate.log_odds("traits", Stage.CROP, feature, self.weights)
         stage = self._stage(one, "traits_verified", odds)
-        return gate.log_odds("traits", stage, feature, self.weights)
+        odds = gate.log_odds("traits", stage, feature, self.weights)
+        if gate.states_of(self.wanted) and (against := self._feature(one, "contradicted")):
+            return min(odds, _DOUBT) - _CONTRADICTION * against
+        return odds
 
     def _look_alikes(
         self, kinds: Mapping[TrackedObject, float], looked_at: Collection[TrackedObject]

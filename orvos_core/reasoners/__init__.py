@@ -52,6 +52,8 @@ class Context:
     scene: Scene | None = None
     followed: Mapping[int, Box] = field(default_factory=dict)
     """Where SAM 2 has followed the last answer's referents to, by id."""
+    refuted: frozenset[int] = frozenset()
+    """Those whose pixels have turned into something else."""
 
 
 class Reasoner(Protocol[StateT]):

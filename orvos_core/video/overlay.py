@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from orvos_core.api.result import Result
-from orvos_core.geometry import Image
-from orvos_core.video.pictures import tinted
+from orvos_core.geometry import Box, Image
+from orvos_core.video.pictures import tint
 from orvos_core.video.sources import Playhead
 
 _COLOURS = ((0, 230, 120), (255, 80, 200), (255, 200, 0), (60, 170, 255), (255, 110, 50))
@@ -36,10 +36,11 @@ def draw(rgb: Image, results: Sequence[Result], max_side_px: int | None = None) 
     colours = [_COLOURS[i % len(_COLOURS)] for i in range(len(results))]
     for result, colour in zip(results, colours, strict=True):
         for instance in result.instances:
-            mask = instance.mask
+            mask, box = instance.mask, instance.box
             if zoom < 1:
                 mask = cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
-            canvas = tinted(canvas, mask, colour, thickness)
+                box = Box.around(mask)
+            tint(canvas, mask, box, colour, thickness)
         for rival in result.rivals:
             x0, y0, x1, y1 = (round(side * zoom) for side in rival.box)
             cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), colour)

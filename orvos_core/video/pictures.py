@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Image, Mask
+from orvos_core.geometry import Box, Image, Mask
 
 Colour = tuple[int, int, int]
 _TINT = 0.45
@@ -13,11 +13,20 @@ _TINT = 0.45
 
 def tinted(rgb: Image, mask: Mask, colour: Colour, thickness: int = 1) -> Image:
     """A copy of `rgb` with the mask filled and outlined."""
-    canvas = rgb.copy()
-    canvas[mask] = canvas[mask] * (1 - _TINT) + np.multiply(colour, _TINT)
-    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(canvas, outlines, -1, colour, thickness)
+    tint(canvas := rgb.copy(), mask, Box.around(mask), colour, thickness)
     return canvas
+
+
+def tint(canvas: Image, mask: Mask, box: Box, colour: Colour, thickness: int) -> None:
+    """Fill and outline the mask, which `box` is around."""
+    if not box.area:
+        return
+    window, inside = canvas[box.slices], mask[box.slices].view(np.uint8)
+    blend = np.column_stack([np.eye(3) * (1 - _TINT), np.multiply(colour, _TINT)])
+    cv2.copyTo(cv2.transform(window, blend), inside, window)
+    corner = int(box.x0), int(box.y0)
+    outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
+    cv2.drawContours(canvas, outlines, -1, colour, thickness)
 
 
 def tiled(tiles: Sequence[Image], columns: int) -> Image:

@@ -5,6 +5,7 @@ from benchmarks.stock import StockSam
 from orvos_core import Camera
 from orvos_core.config.profiles import PROFILES, TrackerConfig
 from orvos_core.geometry import Box, bounds, mask_iou
+from orvos_core.perception.tracking import hiera
 from orvos_core.perception.tracking.encoder import Sam2Base
 from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.runtime.device import Runtime
@@ -72,3 +73,13 @@ def test_a_given_mask_is_followed_rather_than_what_fills_its_box(base, crop):
     _, memory = sam.start(first, BOX.padded(50, 50) if crop else bounds(first.rgb), cup)
     followed = sam.follow(camera.observe(cups_on_gravel(72), 1), memory)
     assert mask_iou(followed.mask, np.roll(cup, 12, axis=1)) > 0.8
+
+
+def test_the_unrolled_encoder_computes_what_the_stock_one_does(base):
+    assert not hiera.settings(base.model.network)["unrolls"]
+    net = Sam2Base(TrackerConfig().model, 448, RUNTIME).model.network
+    pixels = RUNTIME.pixels(SLIDE[0], (448, 448))
+    pairs = zip(hiera.Sam2UnrolledEncoder(net)(pixels), hiera.Sam2Encoder(net)(pixels), strict=True)
+    assert hiera.settings(net)["unrolls"]
+    for ours, stock in pairs:
+        assert (ours - stock).abs().max() < 1e-3

@@ -98,9 +98,10 @@ class Carried:
         self._shape: Any = _depth(inside) + share - inside - self._pull(rgb)
         """How far inside the outline each cell is, less the pull: only its changes count."""
         self._to_cells = np.linalg.inv(self._patch.to_frame)
-        rows, columns = np.nonzero(instance.mask[instance.box.slices])
-        picks = np.random.default_rng(0).integers(len(rows), size=_POINTS)
-        pixels = np.column_stack([columns[picks], rows[picks]]) + instance.box[:2]
+        own = np.reshape(
+            cv2.findNonZero(instance.mask[instance.box.slices].view(np.uint8)), (-1, 2)
+        )
+        pixels = own[np.random.default_rng(0).integers(len(own), size=_POINTS)] + instance.box[:2]
         self._points = pixels @ self._to_cells[:2, :2].T + self._to_cells[:2, 2]
         """On the object, in cells."""
 

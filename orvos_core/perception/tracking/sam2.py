@@ -65,6 +65,7 @@ class Sam2:
             "pointer-times", frames, lambda: heads.pointer_times(model.network, frames + 1)
         )
 
+    @torch.inference_mode()
     def warm_up(self) -> None:
         """Compile the graphs, so that no real frame waits for that."""
         base, (rgb, box) = self._base, sample_picture()

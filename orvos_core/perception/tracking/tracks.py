@@ -34,6 +34,7 @@ _STILL_SHARE = 0.002
 _STILL_MARGIN = 0.1
 _SAME_SHAPE_IOU = 0.9
 _OTHER_EDGES = 0.45
+_SMUDGED = 0.7
 _WITHIN_SHARE, _ELSEWHERE_SHARE = 0.03, 0.7
 _UNCHANGED_SHARE = 0.9
 _unshared = itertools.count()
@@ -74,7 +75,9 @@ class _LastSeen(NamedTuple):
         is_within = beside.sum() < _WITHIN_SHARE * own.sum()
         is_a_part = is_within and same[own].mean() > _UNCHANGED_SHARE
         is_stuck = mask_iou(now.mask, self.mask) > _SAME_SHAPE_IOU
-        return not is_stuck and bool(is_a_part or not (is_within or evidence.has_faded))
+        # With neither its edges nor its colours, it needs at least as much to be seen as before.
+        is_smudge = evidence.strength < _SMUDGED
+        return not is_stuck and bool(is_a_part or not (is_within or is_smudge))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +102,8 @@ class MaskTrack:
     """The last frame that SAM 2's own mask held for."""
     flows: tuple[Flow, ...] = ()
     """From there to the frame that the mask has been carried to."""
+    is_refuted: bool = False
+    """It is lost, and since then SAM 2 has outlined something that did not look like it."""
 
     @classmethod
     def start(cls, sam: "Sam2", frame: Frame, box: Box, mask: Mask | None) -> "MaskTrack":
@@ -159,9 +164,10 @@ class MaskTrack:
         seen = _LastSeen.on(frame, mask, place) if place.area else None
         if seen and last.is_continued_by(seen, frame, place):
             memory = sam.remember(frame, prediction, memory)
-            after = replace(self, memory=memory, mask=mask, last_seen=seen)
+            after = replace(self, memory=memory, mask=mask, last_seen=seen, is_refuted=False)
         else:
-            after, place = replace(self, memory=memory, mask=None), NOWHERE
+            is_refuted = self.is_refuted or bool(seen)
+            after, place = replace(self, memory=memory, mask=None, is_refuted=is_refuted), NOWHERE
         window, pixels = _view(frame, place)
         return replace(after._marked(frame, place), window=window, pixels=pixels)
 

@@ -169,6 +169,11 @@ class Features:
     def traits_verified(self) -> float:
         return self._ask(self.crop, self.wording.whole)
 
+    def contradicted(self) -> float:
+        """By how much it looks more like the opposite of a state that is named."""
+        fits = ((self._similarities(View.CLOSE, *texts), by) for *texts, by in self.wording.states)
+        return max([0, *(float(opposite - own) - allowance for (own, opposite), allowance in fits)])
+
     def sex_lead(self) -> float:
         if (sex := self.wording.sex) is None:
             return 0

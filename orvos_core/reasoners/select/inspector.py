@@ -1,7 +1,7 @@
 """Answers `evaluate`'s questions about pixels with the networks."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -68,6 +68,10 @@ class Notebook:
         if len(self._verdicts) > _MAX_VERDICTS:
             del self._verdicts[next(iter(self._verdicts))]
         return kept.values
+
+    def forget(self, ids: Iterable[int]) -> None:
+        for id_ in ids:
+            self._verdicts.pop(id_, None)
 
     def wording(self, wanted: Describe) -> Wording:
         if wanted not in self._wordings:

@@ -45,6 +45,7 @@ class Search:
         self._memory = Memory()
         self.shown_ids: dict[int, int] = {}
         """For the last selection's objects."""
+        self._doubted: set[int] = set()
         self._last: Scene | None = None
         self._notes: frozenset[str] = frozenset()
 
@@ -62,6 +63,7 @@ class Search:
     def select(self, frame: Frame, context: Context, interrupt: Callable[[], object]) -> Selection:
         own_ids = {shown: own for own, shown in self.shown_ids.items()}
         followed = {own_ids.get(id_, id_): box for id_, box in context.followed.items()}
+        self._doubt({own_ids.get(id_, id_) for id_ in context.refuted})
         context = Context(context.scene, followed)
         assert context.scene
         scene, inspector = self.look(frame, context, interrupt)
@@ -74,10 +76,18 @@ class Search:
             selection = evaluate(self.program, scene, inspector, self._config, self._memory)
         chosen = [one.object for one in selection.chosen]
         self._memory = selection.memory
+        self._doubted &= {o.id for o in (*scene.objects, *scene.gone)} - {o.id for o in chosen}
         self._last = replace(scene, objects=(*scene.objects, *chosen))
         self.shown_ids = lasting_ids(selection, followed, self.shown_ids, scene.time_s)
         self._scan.hold(scene.view, [one.box for one in chosen])
         return selection
+
+    def _doubt(self, ids: set[int]) -> None:
+        """Until each is chosen again, it is judged by the present frame and not by its past."""
+        self._doubted |= ids
+        beliefs = {key: one for key, one in self._memory.beliefs.items() if key[1] not in ids}
+        self._memory = replace(self._memory, beliefs=beliefs)
+        self._notebook.forget(ids)
 
     def _view(
         self, frame: Frame, context: Context, own: Scene, interrupt: Callable[[], object]
@@ -102,6 +112,11 @@ class Search:
             notes=shared.notes | own.notes | self._notes,
         )
         scene = with_followed(scene, context.followed, self._last)
+        objects = (
+            replace(one, looks=(), crop=None) if one.id in self._doubted else one
+            for one in scene.objects
+        )
+        scene = replace(scene, objects=tuple(objects))
         return scene, NetworkInspector(frame, scene, self._sightings, self._notebook, interrupt)
 
     def _closer_looks(self, selection: Selection, frame: Frame) -> list[Box]:

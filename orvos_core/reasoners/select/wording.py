@@ -11,6 +11,7 @@ from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.vocabulary import (
     NOUN_TEXTS,
     NOUNS,
+    OPPOSITES,
     PEOPLE,
     SEXES,
     head_of,
@@ -18,6 +19,7 @@ from orvos_core.perception.vocabulary import (
     meanings,
     members,
 )
+from orvos_core.query.gate import states_of
 from orvos_core.query.program import Describe
 
 _MAX_GUESSES = 5
@@ -48,6 +50,8 @@ class Wording:
     """Of its details: "in a red jacket"."""
     mentioned: list[Floats]
     """For each everyday thing that its details name, the nouns' log weights."""
+    states: list[tuple[str, str, float]]
+    """The texts of each state and of its opposite, and the lead that the opposite may have."""
 
     @classmethod
     def of(cls, wanted: Describe, models: PerceptionModels) -> "Wording":
@@ -89,6 +93,11 @@ class Wording:
                 _weights(named)
                 for word in details
                 if (named := _named_by(word)) and word not in SHADES
+            ],
+            [
+                (indefinite(f"{state} {noun}"), indefinite(f"{opposite} {noun}"), allowance)
+                for state in states_of(wanted)
+                for opposite, allowance in [OPPOSITES[state]]
             ],
         )
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from orvos_core.geometry import Mask, mask_iou
 
@@ -80,6 +81,8 @@ def _edge(mask: Mask) -> Mask:
 
 
 def _share_within(edge: Mask, other: Mask, radius: int) -> float:
-    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
-    disk = (x * x + y * y <= radius * radius).astype(np.uint8)
-    return float(cv2.dilate(other.view(np.uint8), disk)[edge].mean())
+    own, others = (
+        np.reshape(cv2.findNonZero(one.view(np.uint8)), (-1, 2)) for one in (edge, other)
+    )
+    distances, _ = KDTree(others).query(own, distance_upper_bound=radius + 1)
+    return float((distances <= radius).mean())
