@@ -59,7 +59,7 @@ def answers(reasoner, rgb, names):
 
     view, state = new_view(), reasoner.start(f"the {names[0]}", ids)
     return {
-        "vlm pass": timed(reasoner.models.verifier.encode, rgb),
+        "vlm pass": timed(reasoner.models.verifier.look, rgb),
         "first": answer(*view, state),
         "again": answer(*view, state),
         "same kind": answer(*view, reasoner.start(f"the largest {names[0]}", ids)),

@@ -1,8 +1,10 @@
 """SigLIP: how well a crop and a text go together, at a fraction of the VLM's cost."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
@@ -24,6 +26,8 @@ class CropEncoder:
         self._side, self._scale, self._bias = (settings[n] for n in ("side", "scale", "bias"))
         # With fixed scales, its outliers put an error of a quarter into the embedding.
         self._graph = model.graph(Siglip, Compiling(Int8()))
+        self.batches = runtime.device.type == "cuda"
+        """On a CPU a batch saves nothing, and the cascade skips many of its crops."""
         self._text = TextEncoder(model, SiglipText, _PROMPT, settings["tokens"], nouns)
         self.read = self._text.read
         """A unit vector for each text. Those given at the start cost nothing."""
@@ -34,7 +38,11 @@ class CropEncoder:
 
     def look(self, crop: Image) -> Floats:
         """A unit vector, which serves any description."""
-        return self.model.outputs.get((crop,), lambda: [self._run(crop)])[0].cpu().numpy()
+        return self.model.outputs.get((crop,), lambda: [self._run(crop)[0]])[0].cpu().numpy()
+
+    def look_together(self, crops: Sequence[Image]) -> Floats:
+        """As `look`, in one pass and with one wait for the device. Only if it `batches`."""
+        return self._run(*crops).cpu().numpy()
 
     def logits(self, crop: Floats, texts: Floats) -> Floats:
         return np.asarray((texts @ crop) * self._scale + self._bias)
@@ -43,8 +51,9 @@ class CropEncoder:
         """The logit of the description that fits best."""
         return float(self.logits(crop, self.read(*descriptions)).max())
 
-    def _run(self, crop: Image) -> Tensor:
-        return normalize(self._graph(square_pixels(crop, self._side, self.model.runtime))[0])[0]
+    def _run(self, *crops: Image) -> Tensor:
+        pixels = [square_pixels(crop, self._side, self.model.runtime) for crop in crops]
+        return normalize(self._graph(torch.cat(pixels))[0])
 
 
 class Siglip(nn.Module):

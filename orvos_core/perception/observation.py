@@ -22,6 +22,7 @@ from orvos_core.video.depth import Depth
 from orvos_core.video.frames import Picture
 
 T = TypeVar("T")
+_BATCH = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,18 @@ class Observation:
 
     def embedding(self, box: Box, view: View) -> Floats:
         return self._shared((box, view), lambda: self.models.encoder.look(self._crop(box, view)))
+
+    @staticmethod
+    def embed_together(wanted: "Iterable[tuple[Observation, Box, View]]") -> None:
+        """Work out these `embedding`s in batches."""
+        new = [
+            (o, box, view) for o, box, view in wanted if not o.picture.has((o.models, (box, view)))
+        ]
+        for batch in (new[i : i + _BATCH] for i in range(0, len(new), _BATCH)):
+            crops = [seen._crop(box, view) for seen, box, view in batch]
+            vectors = batch[0][0].models.encoder.look_together(crops)
+            for (seen, box, view), vector in zip(batch, vectors, strict=True):
+                seen._shared((box, view), vector.copy)
 
     def colours(self, box: Box) -> Floats:
         return colour_shares(self.picture.rgb[box.slices][self.outline(box)[box.slices]])

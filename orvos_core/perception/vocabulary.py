@@ -128,14 +128,13 @@ SEXES = {
     **dict.fromkeys(("woman", "girl", "lady", "female", "mother", "mom", "grandma", "bride"), 1),
 }
 """Which of those texts a noun implies."""
-OPPOSITES = {
-    "open": ("closed", 1.0),
-    "closed": ("open", -1.0),
-    "shut": ("open", -1.0),
-    "empty": ("full", 1.0),
-    "full": ("empty", 1.0),
+STATES = {
+    "open": ("open", "closed", 1.0),
+    **dict.fromkeys(("closed", "shut"), ("closed", "open", -1.0)),
+    "empty": ("empty", "full", 1.0),
+    "full": ("full", "empty", 1.0),
 }
-"""For a state, its opposite and the lead in SigLIP's logits that the opposite may have.
+"""Each word's state, its opposite, and the lead in SigLIP's logits that the opposite may have.
 
 SigLIP leans towards "closed", and is unsure of how full a glass is.
 """

@@ -187,6 +187,7 @@ class _Run:
             describer, context = self._describer(wanted), self.context
             if wanted not in self.shortlists:
                 self.shortlists[wanted] = describer.shortlist(wanted in _plural(self.target))
+                context.inspector.expect(wanted, self.shortlists[wanted])
             scored, past = describer.candidates(self.shortlists[wanted]), describer.past
             beliefs = {one.id: past[one.id] for one in context.scene.gone if one.id in past}
             beliefs |= {one.object.id: belief for one, belief in scored}

@@ -6,7 +6,7 @@ Each is a cascade of logistic regressions. A later one reads costlier features.
 from collections.abc import Callable
 from enum import IntEnum
 
-from orvos_core.perception.vocabulary import OPPOSITES, PEOPLE, head_of
+from orvos_core.perception.vocabulary import PEOPLE, STATES, head_of
 from orvos_core.query.program import Describe
 from orvos_core.query.weights import Weights
 
@@ -90,4 +90,4 @@ def has_traits(wanted: Describe) -> bool:
 def states_of(wanted: Describe) -> list[str]:
     """Those that have an opposite. The fitted gate cannot tell the two apart."""
     words = [*wanted.looks, *(detail.removeprefix("that is ") for detail in wanted.details)]
-    return [word for word in words if word in OPPOSITES]
+    return [word for word in words if word in STATES]

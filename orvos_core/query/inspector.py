@@ -18,6 +18,9 @@ class Inspector(Protocol):
     def has_feature(self, name: str, wanted: Describe, one: TrackedObject) -> bool:
         """Whether a costly one is remembered."""
 
+    def expect(self, wanted: Describe, objects: Sequence[TrackedObject]) -> None:
+        """Their crops are about to be looked at, which a GPU does best all at once."""
+
     def embedding(self, one: TrackedObject) -> Floats:
         """A unit vector of its looks."""
 

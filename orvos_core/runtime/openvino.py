@@ -178,7 +178,7 @@ def _quantised(model: Any, how: Int8) -> Any:
     import nncf  # Slow to import.
     from rich import get_console
 
-    nncf.set_log_level(logging.ERROR)
+    logging.getLogger("nncf").setLevel(logging.ERROR)
     spared = nncf.IgnoredScope(patterns=list(how.spared), validate=False)
     samples = how.samples and [_arrays(inputs) for inputs in how.samples()]
     with get_console().capture():  # Its progress bars cannot be switched off.

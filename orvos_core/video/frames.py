@@ -45,6 +45,9 @@ class Picture:
     def shape(self) -> tuple[int, int]:
         return self.rgb.shape[0], self.rgb.shape[1]
 
+    def has(self, key: Hashable) -> bool:
+        return key in self._work
+
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something about these pixels once, however many streams and threads ask."""
         with self._locks.setdefault(key, threading.Lock()):

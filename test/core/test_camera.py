@@ -6,6 +6,7 @@ import pytest
 from skimage import data
 
 from orvos_core import BadFrameError, Camera
+from orvos_core.perception.tracking.backlog import Backlog
 from orvos_core.video.frames import FrameSource
 from test.fakes import scene
 
@@ -104,3 +105,11 @@ def test_any_shape_is_a_frame(shape):
 def test_bad_input_is_named(image, stamp_s, cause):
     with pytest.raises(BadFrameError, match=cause):
         Camera().observe(image, stamp_s)
+
+
+@pytest.mark.parametrize(("size", "held"), [((640, 480), 12), ((1920, 1080), 5), ((3840, 2160), 2)])
+def test_fewer_large_frames_are_held(size, held):
+    camera, backlog = Camera(), Backlog()
+    for t in range(14):
+        backlog.add(camera.observe(np.zeros((*size[::-1], 3), np.uint8), t / 30))
+    assert len(backlog.recent) == held

@@ -79,11 +79,11 @@ def test_a_failing_model_gives_error_and_then_recovers():
     stream = segmenter.stream("red")
     stream.step(RED, 0)
     segmenter.models.sam.error = MemoryError("full")
-    failed = stream.step(scene(red=(22, 20, 42, 40)), 0.01)
+    failed = stream.step(scene(red=(22, 20, 42, 40)), 0.13)
     assert (failed.state, failed.reason, failed.mask.any()) == (
         State.ERROR,
         "MemoryError: full",
         False,
     )
     segmenter.models.sam.error = None
-    assert stream.step(RED, 0.02).present
+    assert stream.step(RED, 0.14).present

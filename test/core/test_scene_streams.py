@@ -181,9 +181,9 @@ def test_many_queries_on_one_object_cost_one_step_a_frame(segmenter, pacing):
         wait_for(lambda: (time_s := step(SLIDING[0])) > 4 and 0.7 < time_s % 2 < 1)
         sam.stamps.clear()
         assert all(step(rgb) for rgb in SLIDING[1:10])
-        assert len(sam.stamps) == 9
+        assert len(sam.stamps) == len(set(sam.stamps)) == {"live": 9, "lockstep": 5}[pacing]
         assert all(step(SLIDING[9]) for _ in range(9))
-        assert len(sam.stamps) == 9
+        assert len(sam.stamps) == {"live": 9, "lockstep": 6}[pacing]  # A carried mask is made good.
 
 
 @pytest.mark.parametrize("start", [0, 5, 13])
@@ -217,7 +217,7 @@ def test_streams_may_take_a_bare_cameras_frames_afterwards_and_across_a_rewind(s
 
 
 def test_a_tracker_that_drifts_is_put_back_by_the_next_answers(segmenter):
-    stream, segmenter.models.sam.drift_px = segmenter.stream("red"), 1
+    stream, segmenter.models.sam.drift_px = segmenter.stream("red"), 3
     results = [stream.step(rgb, t / 30) for t, rgb in enumerate(SLIDING)]
     overlaps = [
         mask_iou(r.mask, mask_of(rgb, "red")) for r, rgb in zip(results, SLIDING, strict=True)
@@ -235,3 +235,21 @@ def test_a_tracker_that_goes_blind_shows_nothing_and_then_recovers(segmenter, st
     assert lost.reason == "the tracker has lost the target"
     segmenter.models.sam.is_blind = False
     assert until(lambda r: r.present).instances[0].id == instance.id
+
+
+@pytest.mark.parametrize(("rate_hz", "most_steps"), [(8, 40), (60, 8)])
+def test_lockstep_carries_a_slow_object_between_sams_steps(segmenter, rate_hz, most_steps):
+    views = [scene(red=(20 + t // 2, 20, 70 + t // 2, 70 + t % 2)) for t in range(40)]
+    stream = segmenter.stream("red")
+    for t, rgb in enumerate(views):
+        assert mask_iou(stream.step(rgb, t / rate_hz).mask, mask_of(rgb, "red")) > 0.9
+    assert most_steps - 3 <= len(set(segmenter.models.sam.stamps)) <= most_steps
+
+
+@pytest.mark.parametrize(
+    "after", [scene(), scene(red=(60, 20, 110, 70)), scene(green=(20, 20, 70, 70))]
+)
+def test_lockstep_never_carries_a_mask_through_a_sudden_change(segmenter, after):
+    stream = segmenter.stream("red")
+    assert stream.step(scene(red=(20, 20, 70, 70)), 0).present
+    assert not (stream.step(after, 0.01).mask & ~mask_of(after, "red")).any()

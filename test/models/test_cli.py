@@ -167,3 +167,30 @@ def test_a_failed_download_gets_one_line(orvos, tmp_path):
         )
         hub.shutdown()
     assert_one_line(done, "facebook/sam2.1-hiera-tiny is not a folder, and cannot be downloaded")
+
+
+def test_bench_gives_the_ages_and_the_memory_and_imports_no_transformers(orvos, segmenter):
+    done = orvos(
+        "bench", "--seconds", 12, "--size", "320x240", "--json", PYTHONPROFILEIMPORTTIME="1"
+    )
+    figures = json.loads(done.stdout)
+    assert (done.returncode, figures["runtime"]) == (0, segmenter.runtime)
+    assert 0 < figures["median_tracked_age_s"] < figures["median_reasoned_age_s"]
+    assert figures["present_share"] > 0 < figures["peak_memory_gb"]
+    assert (" transformers\n" in done.stderr) != segmenter.runtime.endswith("int8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--help"], "bench"),
+        (["eval", "set", "--out", "out", "--slowdown", "2"], "needs --live"),
+        (["segment", "frames", "--query", " ", "--out", "out"], "the query is empty"),
+        (["bench", "--size", "big"], "like 640x480"),
+        (["bench", "frames"], "give --query"),
+    ],
+)
+def test_help_and_bad_arguments_wait_for_no_large_library(orvos, arguments, cause):
+    done = orvos(*arguments, PYTHONPROFILEIMPORTTIME="1")
+    assert cause in done.stdout + done.stderr
+    assert not {"numpy", "scipy", "torch"} & set(done.stderr.split())

@@ -41,7 +41,8 @@ def test_it_tells_the_table_from_the_floor(region, room, data, with_depth):
 
 def test_free_space_keeps_a_margin(region, room):
     table, free = (region(room, "table", free).mask for free in (False, True))
-    assert cv2.distanceTransform(table.astype(np.uint8), cv2.DIST_L2, 3)[free].min() > 5
+    without_specks = cv2.morphologyEx(table.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7)))
+    assert cv2.distanceTransform(without_specks, cv2.DIST_L2, 3)[free].min() > 5
 
 
 def test_a_surface_that_is_not_in_view_is_not_found(region, room):

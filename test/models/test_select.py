@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 from orvos_core import Camera, Depth, Intrinsics, Segmenter, State
+from orvos_core.config.select import SelectConfig
+from orvos_core.geometry import bounds
+from orvos_core.perception.crop_encoder import CropEncoder
 from orvos_core.perception.observation import Observation
 from orvos_core.reasoners import Context
 from orvos_core.runtime.device import Runtime
@@ -228,3 +231,50 @@ def test_a_locked_cup_is_not_replaced_by_its_twin(segmenter):
     (held,) = stream.step(cups_on_gravel(40, 440), 0.3).instances
     assert held.centroid[0] == pytest.approx(520, abs=40)
     assert not any(stream.step(cups_on_gravel(40), t).present for t in (0.6, 0.9))
+
+
+def test_crops_in_a_batch_give_the_same_answer_as_one_by_one(segmenter, monkeypatch):
+    encoder, batches = segmenter.models.reasoner.models.encoder, []
+
+    def together(crops):
+        batches.append(len(crops))
+        return np.stack([CropEncoder.look(encoder, crop) for crop in crops])
+
+    alone = segmenter.stream("the red cup").step(cups_on_gravel(60, 360), 0)
+    for name, value in {"batches": True, "look_together": together, "look": None}.items():
+        monkeypatch.setattr(encoder, name, value, raising=False)
+    batched = segmenter.stream("the red cup").step(cups_on_gravel(60, 360), 0)
+    assert (batched.score, len(batches)) == (alone.score, 1)
+    assert batches[0] >= 4
+
+
+def test_a_batch_embeds_each_crop_as_it_would_be_alone():
+    encoder = CropEncoder(SelectConfig().matcher, ("a cup",), Runtime.choose("cpu", "float32"))
+    assert encoder.look_together([CUP, CAT])[1] == pytest.approx(encoder.look(CAT), abs=1e-4)
+
+
+@pytest.mark.parametrize("start", [90, 130])
+def test_a_target_that_is_painted_out_does_not_live_on_in_its_past_looks(segmenter, data, start):
+    (path,) = data.glob("clips/*cups*")
+    frames = itertools.islice(open_footage(str(path)).frames, start - 6, start + 1, 3)
+    views, stream = [cv2.resize(rgb, (640, 480)) for rgb, _ in frames], segmenter.stream("the hand")
+    results = [stream.step(rgb, t / 10) for t, rgb in enumerate(views + views[-1:] * 3)]
+    (hand,) = results[-1].instances
+    hole = np.zeros((480, 640), np.uint8)
+    hole[hand.box.padded(12, 12).intersect(bounds(hole)).slices] = 255
+    gone = cv2.GaussianBlur(cv2.inpaint(views[-1], hole, 3, cv2.INPAINT_TELEA), (0, 0), 4)
+    for t in range(6, 12):
+        result = stream.step(np.where(hole[..., None], gone, views[-1]), t / 10)
+        assert hand.id not in [one.id for one in result.instances]
+
+
+def test_a_state_that_the_picture_contradicts_is_absent(segmenter, data):
+    records = json.loads((data / "coco/annotations/instances_val2017.json").read_bytes())
+    (laptop,) = (one["id"] for one in records["categories"] if one["name"] == "laptop")
+    own = (one for one in records["annotations"] if one["category_id"] == laptop)
+    rgb = read_rgb(
+        data / f"coco/val2017/{max(own, key=lambda one: one['area'])['image_id']:012}.jpg"
+    )
+    frame = Camera().observe(rgb, 0)
+    queries = "the open laptop", "the closed laptop", "the laptop that is shut"
+    assert [segmenter.stream(q).process(frame).present for q in queries] == [True, False, False]

@@ -76,6 +76,9 @@ class MadeInspector:
     def has_feature(self, name, wanted, one):
         return name == "crop" and one.id in self.crops
 
+    def expect(self, wanted, objects):
+        assert {one.id for one in objects} <= self.things.keys()
+
     def embedding(self, one):
         """Things with the same `look` are alike, and no others."""
         return np.eye(1, 256, (self.things[one.id].look or one.id) % 256)[0]

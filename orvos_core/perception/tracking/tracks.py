@@ -75,9 +75,9 @@ class _LastSeen(NamedTuple):
         is_within = beside.sum() < _WITHIN_SHARE * own.sum()
         is_a_part = is_within and same[own].mean() > _UNCHANGED_SHARE
         is_stuck = mask_iou(now.mask, self.mask) > _SAME_SHAPE_IOU
-        # With neither its edges nor its colours, it needs at least as much to be seen as before.
-        is_smudge = evidence.strength < _SMUDGED
-        return not is_stuck and bool(is_a_part or not (is_within or is_smudge))
+        # It keeps any colours of its own meanwhile, and does not fade.
+        is_other = evidence.colours is not None or evidence.strength < _SMUDGED
+        return not is_stuck and bool(is_a_part or not (is_within or is_other))
 
 
 @dataclass(frozen=True, eq=False)

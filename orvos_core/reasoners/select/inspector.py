@@ -103,6 +103,20 @@ class NetworkInspector:
         texts = {"verified": features.wording.kind, "traits_verified": features.wording.whole}
         return texts[name] in features.verdicts
 
+    def expect(self, wanted: Describe, objects: Sequence[TrackedObject]) -> None:
+        models = self.seen.models
+        if not models.encoder.batches:
+            return
+        each = [self._features_of(wanted, one) for one in objects]
+        shown = [(features.clearest, View.ALONE) for features in each]
+        if gate.has_traits(wanted):
+            shown += [(features.crop, view) for features in each for view in View]
+        self.interrupt()
+        Observation.embed_together(
+            (Observation(models, crop.picture), crop.box, view)
+            for crop, view in dict.fromkeys(shown)
+        )
+
     def embedding(self, one: TrackedObject) -> Floats:
         self.interrupt()
         return (one.crop or self.sightings.crop(one.box)).embedding()

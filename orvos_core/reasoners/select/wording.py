@@ -11,9 +11,9 @@ from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.vocabulary import (
     NOUN_TEXTS,
     NOUNS,
-    OPPOSITES,
     PEOPLE,
     SEXES,
+    STATES,
     head_of,
     indefinite,
     meanings,
@@ -96,8 +96,7 @@ class Wording:
             ],
             [
                 (indefinite(f"{state} {noun}"), indefinite(f"{opposite} {noun}"), allowance)
-                for state in states_of(wanted)
-                for opposite, allowance in [OPPOSITES[state]]
+                for state, opposite, allowance in (STATES[word] for word in states_of(wanted))
             ],
         )
 
