@@ -56,6 +56,7 @@ CLIPS = [
 PHOTO_QUERIES = ["the person on the left", "the man in a dark shirt", "the woman who is standing"]
 PHOTOS, LIVE_S = 9, 12
 LIVE = {"clips/sam2_02_cups.mp4": "the leftmost cup", "clips/bottle-detection.mp4": "the bottle"}
+START = "import os, orvos_core; orvos_core.Segmenter.load('cpu'); os._exit(0)"
 ROOT = Path(__file__).parents[1]
 BENCH = runpy.run_path(str(ROOT / "orvos_core/tools/bench.py"))
 
@@ -150,11 +151,11 @@ def measured_in(root, data, parts):
     figures, starts_s = {}, []
     for _ in range(4):  # The first may have to compile.
         began = time.perf_counter()
-        run([sys.executable, "-c", "import orvos_core; orvos_core.Segmenter.load('cpu')"])
+        run([sys.executable, "-c", START])
         starts_s.append(time.perf_counter() - began)
     for part in parts:
         figures |= json.loads(run([sys.executable, __file__, data.resolve(), "--parts", part]))
-    return figures | {"start and exit": median(starts_s[1:])}
+    return figures | {"start": median(starts_s[1:])}
 
 
 def main(data: Path, baseline: Path | None = None, parts: str = ",".join(PARTS)) -> None:

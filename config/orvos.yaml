@@ -6,7 +6,7 @@
     query: ""
     # auto, cpu, fast, gpu, a YAML profile, or a checkpoint.
     model: auto
-    # auto, cpu, cuda or cuda:N. A device that is missing is an error.
+    # auto, cpu, cuda, cuda:N, intel-gpu or npu. A device that is missing is an error.
     device: auto
     # live answers every frame at once; lockstep waits for the models.
     pacing: live

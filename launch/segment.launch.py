@@ -18,7 +18,7 @@ from launch_ros.substitutions import FindPackageShare
 OVERRIDES = {
     "query": "What to segment.",
     "model": "auto, cpu, fast, gpu, a YAML profile, or a checkpoint.",
-    "device": "auto, cpu, cuda or cuda:N.",
+    "device": "auto, cpu, cuda, cuda:N, intel-gpu or npu.",
     "pacing": "live or lockstep.",
     "watch": "false keeps no scene while no query is set.",
     "self_mask": "An image file or topic that is white on the robot's own body.",

@@ -57,7 +57,7 @@ class SegmentParameters(BaseModel):
     device: str = Field(
         default="auto",
         pattern=DEVICE_PATTERN,
-        description="auto, cpu, cuda or cuda:N. A device that is missing is an error.",
+        description="auto, cpu, cuda, cuda:N, intel-gpu or npu. A missing device is an error.",
     )
     pacing: Pacing = Field(
         default="live",

@@ -11,7 +11,7 @@ from orvos_core.perception.tracking.tracks import MaskTrack
 from orvos_core.reasoners import Referent
 from orvos_core.scene.association import associate
 from orvos_core.scene.depth import surface_of
-from orvos_core.video.frames import Frame
+from orvos_core.video.frames import OWN_BODY_SHARE, Frame
 from orvos_core.video.stamps import has_ticked
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ _LOOSE_IOU, _DISAGREEMENT_S = 0.5, 0.7
 _PROMPT_PERIOD_S = 2.0
 """Streams that came to an object at different times then begin alike, and share its track."""
 _NEAR_IN_TIME_S = 0.5
-_OWN_BODY_SHARE = 0.5
 
 
 class _Target(NamedTuple):
@@ -52,7 +51,7 @@ class Tracker:
         for id_, (score, track, _) in self._targets.items():
             if (mask := track.mask) is not None and frame.self_mask is not None:
                 own = mask & ~frame.self_mask
-                mask = own if own.sum() > _OWN_BODY_SHARE * mask.sum() else None
+                mask = own if own.sum() > (1 - OWN_BODY_SHARE) * mask.sum() else None
             if mask is not None:
                 depth = frame.depth()
                 seen.append(Instance(id_, score, mask, surface_of(mask, depth) if depth else None))

@@ -1,10 +1,10 @@
 """Masks of things that no detector has a box for, and what is needed to draw them."""
 
-import math
 from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from orvos_core.geometry import Box, Mask
 from orvos_core.video.frames import Picture
@@ -40,4 +40,4 @@ def share_covered(mask: Mask, cover: Mask) -> float:
 
 
 def probability(log_odds: float) -> float:
-    return (1 + math.tanh(log_odds / 2)) / 2
+    return float(expit(log_odds))

@@ -9,11 +9,10 @@ from orvos_core.scene.depth import surface_of
 from orvos_core.scene.objects import Scene, TrackedObject
 from orvos_core.scene.overlaps import overlapping
 from orvos_core.video.depth import Depth
-from orvos_core.video.frames import Frame
+from orvos_core.video.frames import OWN_BODY_SHARE, Frame
 
 _MIN_SCORE = 0.3
 _PART_SHARE = 0.9
-_OWN_BODY_SHARE = 0.5
 
 
 def things(scene: Scene) -> list[TrackedObject]:
@@ -43,7 +42,7 @@ def listed(scene: Scene, frame: Frame) -> tuple[SceneObject, ...]:
             one.trail[-1].stamp_s,
         )
         for one in things(scene)
-        if body is None or body[_middle(one.box)].mean() <= _OWN_BODY_SHARE
+        if body is None or body[_middle(one.box)].mean() <= OWN_BODY_SHARE
     )
 
 

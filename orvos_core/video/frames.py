@@ -19,6 +19,8 @@ from orvos_core.video.stamps import Timeline
 
 T = TypeVar("T")
 
+OWN_BODY_SHARE = 0.5
+"""What lies on the self mask by more than this is the robot's own body."""
 _THUMBNAIL_SIDE_PX = 320
 _MIN_THUMBNAIL_SIDE_PX = 48
 _MAX_KEYFRAME_AGE_S = 30.0

@@ -23,13 +23,12 @@ from orvos_core.reasoners.select.wording import Wording
 from orvos_core.scene.depth import surface_of
 from orvos_core.scene.events import ObjectHistory
 from orvos_core.scene.objects import Crop, Look, Scene, TrackedObject
-from orvos_core.video.frames import Frame
+from orvos_core.video.frames import OWN_BODY_SHARE, Frame
 
 _MAX_SEGMENT_IDS = 1024
 _MAX_VERDICTS = 512
-_VERDICT_S = 4.0
+_VERDICT_S, _SETTLED_VERDICT_S = 4.0, 30.0
 _PAST_HANDICAP = 1.0
-_OWN_BODY_SHARE = 0.5
 
 
 class _Verdicts(NamedTuple):
@@ -56,12 +55,17 @@ class Notebook:
         """The id that each box or point meant, or why it meant none."""
 
     def verdicts_on(self, one: TrackedObject, crop: Crop, time_s: float) -> dict[str, float]:
-        """They last while its crop does, and for a few seconds at least."""
-        kept = self._verdicts.pop(one.id, None)
+        """They last while its crop does, and for a few seconds at least.
+
+        What it is changes less than how it looks, so a yes to its kind lasts longer.
+        """
+        kept, kinds = self._verdicts.pop(one.id, None), [w.kind for w in self._wordings.values()]
+        is_settled = kept and all(text in kinds and odds > 0 for text, odds in kept.values.items())
+        lasts_s = _SETTLED_VERDICT_S if is_settled else _VERDICT_S
         if (
             not kept
             or not kept.values
-            or (kept.crop() is not crop and time_s - kept.time_s > _VERDICT_S)
+            or (kept.crop() is not crop and time_s - kept.time_s > lasts_s)
         ):
             kept = _Verdicts(ref(crop), time_s, kept.values if kept and not kept.values else {})
         self._verdicts[one.id] = kept
@@ -143,7 +147,7 @@ class NetworkInspector:
         if body is None or not body[one.box.slices].any():
             return False
         self.interrupt()
-        return share_covered(self.seen.outline(one.box), body) > _OWN_BODY_SHARE
+        return share_covered(self.seen.outline(one.box), body) > OWN_BODY_SHARE
 
     def parts(self, wanted: PartOf, whole: TrackedObject) -> Found:
         self.interrupt()
