@@ -106,7 +106,8 @@ class Tracker:
                 track = self._start(referent, answered, frame, between())
                 # SAM 2 outlines something in any box, even one where its object only used to be.
                 is_guess = old and old.last_seen and old.mask is None and not referent.is_clear
-                if old and is_guess and not old.is_borne_out_by(track, frame):
+                is_unfounded = old and is_guess and not old.is_borne_out_by(track, frame)
+                if old and (is_unfounded or old.has_left_behind(track)):
                     track = old
             elif _still_serves(known[id_], referent, answered):
                 track = old

@@ -14,7 +14,6 @@ from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Int8
 from orvos_core.runtime.hub import load_network
 from orvos_core.runtime.pretrained import Pretrained
-from orvos_core.runtime.samples import sample_photos
 
 _MAX_ASPECT = 2.0
 _UNTRAINED = {"hat", "shoe", "plate", "mirror", "window", "door"}
@@ -37,7 +36,7 @@ class Detector:
     def __init__(self, config: SelectConfig, runtime: Runtime) -> None:
         self.model = model = Pretrained(config.detector, runtime, _load)
         # In int8 its decoder loses six points of average precision, and the rest loses none.
-        int8 = Int8(lambda: ([self._pixels(rgb)] for rgb, _ in sample_photos()), (".*decoder.*",))
+        int8 = Int8.on_photos(self._pixels, ".*decoder.*")
         self._body = model.graph(Detr, Compiling(int8, free_axes=((2, 3),)))
         self._heads = model.graph(DetrHeads, Compiling(exact=True))
         labels = model.settings(lambda network: network.config.id2label)

@@ -14,7 +14,6 @@ from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Int8
 from orvos_core.runtime.hub import load_network
 from orvos_core.runtime.pretrained import Pretrained
-from orvos_core.runtime.samples import sample_photos
 from orvos_core.video.frames import Picture
 
 _MEAN = (0.48145466, 0.4578275, 0.40821073)
@@ -38,7 +37,8 @@ class OpenVocabDetector:
         self.model = model = Pretrained(name, runtime, _load)
         settings = model.settings(tower_sizes)
         self._side = settings["side"]
-        int8 = Int8(lambda: ([self._pixels(rgb)] for rgb, _ in sample_photos()))
+        # Its feed-forward layers have outliers, which in int8 double the error of its logits.
+        int8 = Int8.on_photos(self._pixels, ".*fc2.*")
         self._body = model.graph(OwlVit, Compiling(int8))
         self._heads = model.graph(OwlVitHeads, Compiling(exact=True))
         self._text = TextEncoder(model, OwlVitText, _PROMPT, settings["tokens"], nouns)
@@ -56,7 +56,9 @@ class OpenVocabDetector:
         return picture.shared(self, lambda: self.find(picture.rgb))
 
     def find(self, rgb: Image) -> OpenVocabBoxes:
-        boxes, directions, offsets = self.model.outputs.get((rgb,), lambda: self._run(rgb))
+        boxes, directions, offsets = self.model.outputs.get(
+            (self._side, rgb), lambda: self._run(rgb)
+        )
         return OpenVocabBoxes(
             pixel_boxes(boxes, rgb), directions.cpu().numpy(), offsets.cpu().numpy()
         )

@@ -8,7 +8,9 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
+from orvos_core.geometry import Image
 from orvos_core.runtime.device import Runtime
+from orvos_core.runtime.samples import sample_photos
 
 
 class Graph(Protocol):
@@ -28,6 +30,11 @@ class Int8:
     slower but copes with outliers."""
     spared: tuple[str, ...] = ()
     """Patterns for the names of layers that stay in floats."""
+
+    @classmethod
+    def on_photos(cls, pixels: Callable[[Image], Tensor], *spared: str) -> "Int8":
+        """For a network whose one input is `pixels` of a picture."""
+        return cls(lambda: ([pixels(rgb)] for rgb, _ in sample_photos()), spared)
 
 
 @dataclass(frozen=True)

@@ -92,4 +92,5 @@ class Pretrained:
 
     @cached_property
     def _origin(self) -> object:
-        return digest(self._folder), self._options, version("torch"), version("transformers")
+        weights = digest(self._folder), inspect.getsource(self._load), self._options
+        return weights, version("torch"), version("transformers")

@@ -8,7 +8,9 @@ import pytest
 from skimage import data as pictures
 
 from orvos_core import Camera, Instance, Source, State
+from orvos_core.geometry import Box
 from orvos_core.perception.tracking.backlog import Backlog
+from orvos_core.perception.tracking.continuity import LastSeen
 from orvos_core.video.images import read_rgb
 from test.fakes import colour_segmenter, mask_of, scene, scene_segmenter, wait_for
 
@@ -192,6 +194,29 @@ def on_gravel(thing):
         "clear": table - 20,
     }
     return table, np.where(mask[..., None], looks[thing], table), mask
+
+
+@pytest.mark.parametrize(
+    ("change", "goes_on"), [("smear", False), ("defocus", True), ("dimmer", True), ("blur", True)]
+)
+def test_a_step_onto_a_smear_of_the_objects_own_colours_is_a_loss(change, goes_on):
+    _, view, mask = on_gravel("coloured")
+    smooth = cv2.GaussianBlur(view, (0, 0), 12)
+    changed = {
+        "smear": np.where(
+            cv2.dilate(mask.view(np.uint8), np.ones((9, 9)))[..., None], smooth, view
+        ),
+        "defocus": cv2.GaussianBlur(view, (0, 0), 3),
+        "dimmer": cv2.convertScaleAbs(view, alpha=0.8),
+        "blur": np.where(mask[..., None], cv2.blur(view, (7, 1)), view),
+    }[change]
+    camera, box = Camera(), Box.around(mask)
+    before, after = camera.observe(view, 0), camera.observe(changed, 1)
+    last, now = LastSeen.on(before, mask, box), LastSeen.on(after, mask, box)
+    assert (last.is_smeared_in(now), last.is_continued_by(now, after, box)) == (
+        not goes_on,
+        goes_on,
+    )
 
 
 def shown(views, mask, late=1):

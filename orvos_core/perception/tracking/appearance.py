@@ -152,6 +152,17 @@ class Appearance:
         return float(kept / distinction)
 
 
+def detail(image: Image, inside: Mask | None = None) -> float:
+    """The mean size of the Laplacian, over a mask without its outline."""
+    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    sizes = cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S))
+    if inside is None:
+        return cv2.mean(sizes)[0]
+    own = inside.astype(np.uint8)
+    core = cv2.erode(own, np.ones((3, 3), np.uint8), borderValue=0)
+    return cv2.mean(sizes, core if core.any() else own)[0]
+
+
 def _gradients(grey: Any) -> Floats:
     return cast(Floats, cv2.merge([cv2.Sobel(grey, cv2.CV_32F, n, 1 - n) for n in (0, 1)]))
 

@@ -76,13 +76,18 @@ class _Patch(NamedTuple):
 
 
 class Carried:
-    def __init__(self, instance: Instance, frame: Frame, among: int = 1) -> None:
-        """`among` objects share the time of two: the more there are, the coarser each is."""
+    def __init__(
+        self, instance: Instance, frame: Frame, among: int = 1, is_checked: bool = True
+    ) -> None:
+        """`among` objects share the time of two: the more there are, the coarser each is.
+
+        Unless it `is_checked`, the caller judges whether a frame shows it.
+        """
         self.index = frame.index
         """Of the frame that it has been brought to."""
         self._source, self._keyframe = instance, frame.keyframe
         self._instance: Instance | None = instance
-        self._presence = Presence(instance, frame)
+        self._presence = Presence(instance, frame) if is_checked else None
         side = _PATCH_SIDE_PX * min(math.sqrt(2 / among), 1)
         self._patch = _Patch.around(instance.box, side)
         rgb = self._patch.cut(frame.rgb)
@@ -107,11 +112,12 @@ class Carried:
 
     def advance(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
         """Where it is on a later frame, after these flows. None if that does not show it."""
-        instance, self.index = self.move(frame, flows), frame.index
-        return instance if instance and self._presence.admits(instance, frame) else None
+        instance, self.index = self._move(frame, flows), frame.index
+        is_shown = instance and (not self._presence or self._presence.admits(instance, frame))
+        return instance if is_shown else None
 
-    def move(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
-        """As `advance`, with no check of its look. None once it has left the image."""
+    def _move(self, frame: Frame, flows: Sequence[Flow]) -> Instance | None:
+        """None once it has left the image."""
         if self._instance is None or frame.keyframe is self._keyframe:
             return self._instance
         self._keyframe = frame.keyframe

@@ -10,7 +10,6 @@ from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Int8
 from orvos_core.runtime.hub import load_network
 from orvos_core.runtime.pretrained import Pretrained
-from orvos_core.runtime.samples import sample_photos
 from orvos_core.video.frames import Picture
 
 
@@ -27,9 +26,7 @@ class Sam2Base:
         self.model = Pretrained(name, runtime, _load, side=side)
         self.side = side
         self.runtime = runtime
-        int8 = Int8(
-            lambda: ([self._pixels(rgb)] for rgb, _ in sample_photos()), (".*neck.*", ".*fine.*")
-        )
+        int8 = Int8.on_photos(self._pixels, ".*neck.*", ".*fine.*")
         unrolls = runtime.int8 and self.model.settings(hiera.settings)["unrolls"]
         encoder = hiera.Sam2UnrolledEncoder if unrolls else hiera.Sam2Encoder
         self._encoder = self.model.graph(encoder, Compiling(int8))

@@ -3,19 +3,18 @@
 import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-import cv2
 import numpy as np
 
 from orvos_core.api.result import Instance
-from orvos_core.geometry import Box, Floats, Image, Mask, bounds, mask_iou
-from orvos_core.perception.tracking.appearance import Appearance
+from orvos_core.geometry import Box, Image, Mask, bounds, mask_iou
 from orvos_core.perception.tracking.carry import Carried
+from orvos_core.perception.tracking.continuity import LastSeen, unchanged
 from orvos_core.video.flow import Flow
-from orvos_core.video.frames import Frame, noise_level
-from orvos_core.video.patches import halved, mask_colours
+from orvos_core.video.frames import Frame
+from orvos_core.video.patches import halved
 from orvos_core.video.stamps import has_ticked
 
 if TYPE_CHECKING:
@@ -27,57 +26,9 @@ _PERIOD_S = 1 / 8
 _CARRIED_IOU = 0.8
 """With SAM 2's last mask. Carrying errs by a third of the change."""
 _TRAIL_STEPS = 512
-_BURST_GROWTH = 6
-_BURST_MIN_SHARE = 0.3
-_SAME_COLOURS = 0.5
 _STILL_SHARE = 0.002
 _STILL_MARGIN = 0.1
-_SAME_SHAPE_IOU = 0.9
-_OTHER_EDGES = 0.45
-_SMUDGED = 0.7
-_WITHIN_SHARE, _ELSEWHERE_SHARE = 0.03, 0.7
-_UNCHANGED_SHARE = 0.9
 _unshared = itertools.count()
-
-
-class _LastSeen(NamedTuple):
-    """An object on the last frame where SAM 2 found it."""
-
-    mask: Mask
-    share: float
-    colours: Floats
-    appearance: Appearance
-    half: Image
-    """The frame at half size."""
-
-    @classmethod
-    def on(cls, frame: Frame, mask: Mask, box: Box) -> "_LastSeen":
-        share, colours = np.count_nonzero(mask) / mask.size, mask_colours(frame.rgb, mask, box)
-        appearance = Appearance(frame, mask, box)
-        return cls(mask, float(share), colours, appearance, halved(frame.picture, 1))
-
-    def is_continued_by(self, now: "_LastSeen", frame: Frame, box: Box) -> bool:
-        # A mask that floods the frame or changes colour in one step has jumped to the background.
-        if now.share > max(_BURST_MIN_SHARE, _BURST_GROWTH * self.share):
-            return False
-        if now.colours @ self.colours < _SAME_COLOURS:
-            return False
-        window = box.scaled(0.5, 0.5).intersect(bounds(now.half)).slices
-        own, old = now.mask[::2, ::2][window], self.mask[::2, ::2][window]
-        same, beside = _unchanged(self.half[window], now.half[window]), own & ~old
-        # Or it has moved to something that already stood beside the object.
-        if beside.sum() > _ELSEWHERE_SHARE * own.sum() and same[beside].mean() > _UNCHANGED_SHARE:
-            return False
-        evidence = self.appearance.evidence(frame, now.mask, box)
-        if evidence.confirms or evidence.edges >= _OTHER_EDGES:
-            return True
-        # Or it outlines the place where the object was. A thing that changes shape leaves that.
-        is_within = beside.sum() < _WITHIN_SHARE * own.sum()
-        is_a_part = is_within and same[own].mean() > _UNCHANGED_SHARE
-        is_stuck = mask_iou(now.mask, self.mask) > _SAME_SHAPE_IOU
-        # It keeps any colours of its own meanwhile, and does not fade.
-        is_other = evidence.colours is not None or evidence.strength < _SMUDGED
-        return not is_stuck and bool(is_a_part or not (is_within or is_other))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +42,7 @@ class MaskTrack:
     """The frame that its mask was given on, until it first has to be followed."""
     mask: Mask | None
     """None while it is lost."""
-    last_seen: _LastSeen | None
+    last_seen: LastSeen | None
     """None if its prompt gave no mask."""
     index: int
     trail: tuple[tuple[float, Box], ...]
@@ -104,6 +55,8 @@ class MaskTrack:
     """From there to the frame that the mask has been carried to."""
     is_refuted: bool = False
     """It is lost, and since then SAM 2 has outlined something that did not look like it."""
+    lost_on: Image | None = None
+    """While it is lost, the first frame that did not show it, at half size."""
 
     @classmethod
     def start(cls, sam: "Sam2", frame: Frame, box: Box, mask: Mask | None) -> "MaskTrack":
@@ -115,7 +68,7 @@ class MaskTrack:
                 prediction, memory = sam.start(frame, box)
                 own = prediction.mask
             place = Box.around(own)
-            seen = _LastSeen.on(frame, own, place) if place.area else None
+            seen = LastSeen.on(frame, own, place) if place.area else None
             trail, view = ((frame.time_s, place),), _view(frame, place)
             shown = own if seen else None
             return cls(
@@ -148,6 +101,13 @@ class MaskTrack:
             return False
         return self.last_seen.appearance.evidence(frame, other.mask, other.box).confirms
 
+    def has_left_behind(self, other: "MaskTrack") -> bool:
+        """Whether the other is on a smear that has lain there ever since this one was lost."""
+        last, now = self.last_seen, other.last_seen
+        if self.lost_on is None or other.mask is None or not (last and now):
+            return False
+        return last.is_smeared_in(now) and now.is_unchanged_since(self.lost_on, other.box)
+
     def _step(self, sam: "Sam2", frame: Frame, may_carry: bool) -> "MaskTrack":
         if not (last := self.last_seen):
             return self._marked(frame, self.box)
@@ -161,23 +121,25 @@ class MaskTrack:
             _, memory = sam.start(memory, Box.around(last.mask), last.mask)
         prediction = sam.follow(frame, memory)
         mask, place = prediction.mask, Box.around(prediction.mask)
-        seen = _LastSeen.on(frame, mask, place) if place.area else None
+        seen = LastSeen.on(frame, mask, place) if place.area else None
         if seen and last.is_continued_by(seen, frame, place):
             memory = sam.remember(frame, prediction, memory)
-            after = replace(self, memory=memory, mask=mask, last_seen=seen, is_refuted=False)
+            after = replace(self, mask=mask, last_seen=seen, is_refuted=False, lost_on=None)
         else:
             is_refuted = self.is_refuted or bool(seen)
-            after, place = replace(self, memory=memory, mask=None, is_refuted=is_refuted), NOWHERE
+            lost_on = halved(frame.picture, 1) if self.lost_on is None else self.lost_on
+            after, place = replace(self, mask=None, is_refuted=is_refuted, lost_on=lost_on), NOWHERE
         window, pixels = _view(frame, place)
-        return replace(after._marked(frame, place), window=window, pixels=pixels)
+        return replace(after._marked(frame, place), memory=memory, window=window, pixels=pixels)
 
-    def _carried(self, frame: Frame, last: _LastSeen) -> "MaskTrack | None":
+    def _carried(self, frame: Frame, last: LastSeen) -> "MaskTrack | None":
         """None where SAM 2 must look: on its turn, or if the outline or the look has changed."""
         is_due = has_ticked(self.trail[-1][0], frame.time_s, _PERIOD_S)
         if is_due or self.mask is None or not frame.flow or frame.index != self.index + 1:
             return None
         flows = *self.flows, frame.flow
-        moved = Carried(Instance(0, 1, last.mask), self.outlined).move(frame, flows)
+        carried = Carried(Instance(0, 1, last.mask), self.outlined, is_checked=False)
+        moved = carried.advance(frame, flows)
         if not moved or mask_iou(moved.mask, last.mask) < _CARRIED_IOU or frame.is_abrupt():
             return None
         if not last.appearance.evidence(frame, moved.mask, moved.box).confirms:
@@ -190,13 +152,9 @@ class MaskTrack:
         return replace(self, index=frame.index, trail=trail, outlined=frame.bare(), flows=())
 
     def _is_still(self, frame: Frame, share: float) -> bool:
-        same = _unchanged(self.pixels, halved(frame.picture, 1)[self.window.slices])
+        same = unchanged(self.pixels, halved(frame.picture, 1)[self.window.slices])
         changed = same.size - np.count_nonzero(same)
         return bool(changed <= _STILL_SHARE * share * frame.rgb[..., 0].size / 4)
-
-
-def _unchanged(before: Image, now: Image) -> Mask:
-    return cv2.inRange(cv2.absdiff(now, before), (0, 0, 0), (noise_level(before),) * 3) > 0
 
 
 def _view(frame: Frame, place: Box) -> tuple[Box, Image]:
