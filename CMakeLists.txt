@@ -28,10 +28,15 @@ install(DIRECTORY orvos_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
   PATTERN __init__.py EXCLUDE
   PATTERN __pycache__ EXCLUDE
 )
-install(PROGRAMS scripts/segment_node scripts/player_node examples/follower.py examples/grasp_point.py
+install(PROGRAMS scripts/segment_node scripts/player_node
+  examples/follower.py examples/grasp_point.py examples/pick.py
   DESTINATION lib/${PROJECT_NAME}
 )
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
+  PATTERN __pycache__ EXCLUDE
+  PATTERN train EXCLUDE
+)
+install(DIRECTORY orvos_core/recipes/ DESTINATION share/${PROJECT_NAME}/config/train)
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

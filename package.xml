@@ -18,6 +18,7 @@
   <depend>std_msgs</depend>
 
   <!-- The Python libraries come from pip: see setup.cfg. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
@@ -25,6 +26,9 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_ros_py</exec_depend>
+  <exec_depend>vision_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -18,11 +18,19 @@
     watch: true
     # An image file or topic that is white on the robot's own body, which is then never a match.
     self_mask: ""
+    # The frame that positions come in, through tf. Empty is fixed_frame, or else the optical frame.
+    target_frame: ""
+    # A frame that stands still in the world, such as odom. The robot's own motion is then known.
+    fixed_frame: ""
+    # The camera's optical frame, if its images name another, as Gazebo's often do.
+    optical_frame: ""
+    # raw images have camera_info's distortion. auto is rectified for a topic with rect in its name.
+    image_geometry: auto
     # Several cameras, and several queries. ROS cannot read an empty list, so these are commented.
     # cameras: [head, wrist]
     # queries: [grasp, avoid]
     # grasp: {query: the red cup}
-    # wrist: {self_mask: ~/gripper.png}
+    # wrist: {self_mask: ~/gripper.png, optical_frame: wrist_optical}
     # With no good image for this many seconds, present goes false.
     camera_timeout_s: 2.0
     # A single pass of a model that takes this long is a hang: the node says so and exits.

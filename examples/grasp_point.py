@@ -31,8 +31,14 @@ def wait(node, future):
 
 
 def grasp_point(found):
-    """Behind the surface that the camera sees, as if the object were as deep as it is narrow."""
-    at, extent = found.pose.pose.position, found.target.instances[0].extent
+    """Behind the surface that the camera sees, as if the object were as deep as it is narrow.
+
+    Outside the optical frame, it is the centre of the object's box.
+    """
+    best, frame = found.target.instances[0], found.pose.header.frame_id
+    if frame != found.target.header.frame_id and "optical" not in frame:
+        return PointStamped(header=found.pose.header, point=best.box_pose.position)
+    at, extent = best.position, best.extent
     scale = 1 + min(extent.x, extent.y) / 3 / math.hypot(at.x, at.y, at.z)
     grasp = PointStamped(header=found.pose.header)
     grasp.point.x, grasp.point.y, grasp.point.z = at.x * scale, at.y * scale, at.z * scale
@@ -42,7 +48,7 @@ def grasp_point(found):
 if __name__ == "__main__":
     rclpy.init()
     found = find(rclpy.create_node("grasp_point"), " ".join(remove_ros_args()[1:]))
-    if not found.has_pose:
+    if not (found.outcome == Find.Result.FOUND and found.has_pose):
         why = "it has no depth" if found.outcome == Find.Result.FOUND else found.reason
         sys.exit(f"{found.outcome} {why}".strip())
     grasp = grasp_point(found)

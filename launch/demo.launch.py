@@ -3,11 +3,19 @@
 from pathlib import Path
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    IncludeLaunchDescription,
+    RegisterEventHandler,
+    Shutdown,
+)
+from launch.event_handlers import OnProcessExit
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from orvos_ros.launching import BAD_SET_UP
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -30,6 +38,11 @@ def generate_launch_description() -> LaunchDescription:
                 remappings=[("image", LaunchConfiguration("image_topic"))],
                 output="screen",
                 on_exit=Shutdown(),
+            ),
+            RegisterEventHandler(
+                OnProcessExit(
+                    on_exit=lambda event, _: [Shutdown()] * (event.returncode == BAD_SET_UP)
+                )
             ),
         ]
     )

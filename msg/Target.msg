@@ -44,6 +44,13 @@ float32 tracked_age
 # The best first.
 Instance[] instances
 
+# The frame of every position here: target_frame, fixed_frame or else the optical frame.
+string position_frame
+
+# In ABSENT, for a query that asks where something was last seen.
+bool has_last_seen
+SceneObject last_seen
+
 # Close seconds, the best first. Only in PRESENT, and never under a lock.
 Rival[] rivals
 

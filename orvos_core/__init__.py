@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from orvos_core.api.stream import Stream
     from orvos_core.paper.reservoir import Reservoir
     from orvos_core.query.parsing import parse
-    from orvos_core.video.depth import Depth, Intrinsics
+    from orvos_core.video.depth import Depth, Distortion, Intrinsics
 
 __all__ = [
     "BadFrameError",
     "Camera",
     "Depth",
+    "Distortion",
     "Instance",
     "Intrinsics",
     "OrvosError",
@@ -38,7 +39,7 @@ _MODULES = {
     "api.stream": ["Stream"],
     "paper.reservoir": ["Reservoir"],
     "query.parsing": ["parse"],
-    "video.depth": ["Depth", "Intrinsics"],
+    "video.depth": ["Depth", "Distortion", "Intrinsics"],
 }
 
 

@@ -1,7 +1,6 @@
 """Array types, boxes and overlaps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -44,6 +43,11 @@ class Box(NamedTuple):
         return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
 
     @property
+    def middle(self) -> "Box":
+        """The part of it that is mostly its object."""
+        return self.padded(-self.width / 5, -self.height / 5)
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         """Rows and columns of a box that lies inside the image; never empty."""
         x, y = int(self.x0), int(self.y0)
@@ -76,16 +80,6 @@ class Box(NamedTuple):
 
     def padded(self, x: float, y: float) -> "Box":
         return Box(self.x0 - x, self.y0 - y, self.x1 + x, self.y1 + y)
-
-
-@dataclass(frozen=True, eq=False)
-class Surface:
-    """The visible side of an object, in metres: x to the right, y down and z ahead."""
-
-    points: Floats
-    position: Vector
-    """The surface's centre, which is nearer to the camera than the object's."""
-    extent: Vector
 
 
 def bounds(image: NDArray[np.generic]) -> Box:

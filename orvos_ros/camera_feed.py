@@ -1,11 +1,14 @@
 """One camera while the node is active: its inputs, its pipeline and a lane for each query."""
 
+import math
+import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 
 from rclpy.node import Node
 
 from orvos_core import State
+from orvos_core.config.queries import printable
 from orvos_core.geometry import Mask
 from orvos_ros.depth_input import DepthInput
 from orvos_ros.image_input import ImageInput
@@ -19,6 +22,7 @@ from orvos_ros.pipeline import Pipeline, Rig
 from orvos_ros.self_mask import SelfMaskInput
 
 _LIVE_QUEUE_SIZE = 2
+_CHECK_PERIOD_S, _REPEAT_WARNING_S = 0.5, 15.0
 
 
 class CameraFeed:
@@ -35,13 +39,14 @@ class CameraFeed:
     ) -> None:
         """`intents` and `outputs` are by the query's name. An earlier lock is lost."""
         self.name, self.rig, self.outputs = name, rig, outputs
-        self._objects, self._settings = objects, settings
+        self._objects, self._settings, self._logger = objects, settings, node.get_logger()
+        self._checked_at = time.monotonic()
+        self._warned_at: dict[int, float] = {}
+        objects.frames = rig.frames
         is_live = settings().pacing == "live"
         queue_size = _LIVE_QUEUE_SIZE if is_live else settings().queue_size
         self._stack = stack = ExitStack()
-        self.depth = stack.enter_context(
-            closing(DepthInput(node, name, lambda: settings().depth_tolerance_s))
-        )
+        self.depth = stack.enter_context(closing(DepthInput(node, name, settings)))
         self.self_mask = stack.enter_context(
             closing(SelfMaskInput(node, self_mask, lambda: settings().camera_timeout_s))
         )
@@ -51,6 +56,7 @@ class CameraFeed:
             self.self_mask,
             objects,
             queue_size,
+            is_live,
             lambda: settings().encoding,
             node.get_logger(),
         )
@@ -60,7 +66,7 @@ class CameraFeed:
             for q, one in intents.items()
         }
         for query_name, lane in self.lanes.items():
-            outputs[query_name].latest = None
+            outputs[query_name].latest, outputs[query_name].frames = None, rig.frames
             pipeline.add(lane)
         self.images = stack.enter_context(
             closing(ImageInput(node, topic(name, "image"), queue_size, pipeline.put))
@@ -85,10 +91,15 @@ class CameraFeed:
         """Call it often. Once good frames stop, whatever was present no longer is."""
         if not self.pipeline.alive:
             raise RuntimeError("an image thread has died; its traceback is above")
-        self.images.warn_if_silent()
+        self._warn()
         self.self_mask.warn()
         if self.pipeline.idle_s > (limit_s := self._settings().camera_timeout_s):
             self._withdraw(State.STALE, f"no good image on {self.images.topic} for {limit_s:g} s")
+
+    def complaints(self) -> list[str]:
+        """What is wrong with each input and output, or an empty string."""
+        inputs = self.images.complaint(), self.depth.complaint(), self.rig.frames.complaint
+        return [*inputs, *(outputs.complaint() for outputs in self.outputs.values())]
 
     def fail(self, reason: str) -> None:
         """For good, and without waiting for a model that may be stuck."""
@@ -99,6 +110,15 @@ class CameraFeed:
         self.pipeline.stop()
         self._withdraw(State.STALE, "the node has stopped")
         self._stack.close()
+
+    def _warn(self) -> None:
+        if (now_s := time.monotonic()) - self._checked_at < _CHECK_PERIOD_S:
+            return
+        self._checked_at = now_s
+        for number, complaint in enumerate(self.complaints()):
+            if complaint and now_s - self._warned_at.get(number, -math.inf) > _REPEAT_WARNING_S:
+                self._warned_at[number] = now_s
+                self._logger.warning(printable(complaint))
 
     def _withdraw(self, state: State, reason: str) -> None:
         self._objects.withdraw(reason)

@@ -1,10 +1,14 @@
 """Between ROS messages and the core's types."""
 
 from array import array
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import cv2
 import numpy as np
-from geometry_msgs.msg import Point, Pose, PoseStamped, Vector3
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Transform, Vector3
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import Header
 
@@ -12,7 +16,9 @@ import orvos_core
 from orvos_core import geometry
 from orvos_core.api.camera import Listing
 from orvos_core.config.queries import printable
-from orvos_core.geometry import Surface, Vector
+from orvos_core.geometry import Vector
+from orvos_core.oriented_box import OrientedBox
+from orvos_core.surface import Surface
 from orvos_core.video.depth_messages import decode_compressed_depth, decode_raw_depth
 from orvos_core.video.levels import Levels
 from orvos_core.video.messages import decode_compressed, decode_raw
@@ -20,6 +26,8 @@ from orvos_ros.msg import Instance, Objects, Rival, SceneObject, Target
 
 ImageMessage: TypeAlias = Image | CompressedImage
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+_JPEG_QUALITY = 85
+_MAX_MASK_VALUE = 65535
 
 
 def to_rgb(
@@ -43,19 +51,26 @@ def to_mask(message: ImageMessage) -> geometry.Mask:
     return np.asarray((rgb[..., 0] | rgb[..., 1] | rgb[..., 2]) > (127 if is_jpeg else 0))
 
 
+def to_pose(transform: Transform) -> NDArray[np.float64]:
+    turn, shift, pose = transform.rotation, transform.translation, np.eye(4)
+    pose[:3, :3] = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
+    pose[:3, 3] = shift.x, shift.y, shift.z
+    return pose
+
+
 def stamp_seconds(header: Header) -> float:
     return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
 
 
-def image_message(pixels: geometry.Image, header: Header) -> Image:
-    """`mono8` for HxW, `rgb8` for HxWx3."""
+def image_message(pixels: NDArray[Any], header: Header) -> Image:
+    """`mono8` or `mono16` for HxW, and `rgb8` for HxWx3."""
     height, width = pixels.shape[:2]
     return Image(
         header=header,
         height=height,
         width=width,
-        encoding="mono8" if pixels.ndim == 2 else "rgb8",
-        step=pixels.size // height,
+        encoding=f"mono{8 * pixels.itemsize}" if pixels.ndim == 2 else "rgb8",
+        step=pixels.nbytes // height,
         data=array("B", pixels.tobytes()),  # rclpy checks any other type byte by byte.
     )
 
@@ -64,9 +79,36 @@ def mask_message(result: orvos_core.Result) -> Image:
     return image_message(result.mask.view(np.uint8) * np.uint8(255), result.header)
 
 
-def target_message(result: orvos_core.Result) -> Target:
-    return Target(
+def jpeg_message(rgb: geometry.Image, header: Header) -> CompressedImage:
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+    label = "rgb8; jpeg compressed bgr8"
+    return CompressedImage(header=header, format=label, data=array("B", jpeg.tobytes()))
+
+
+def instance_mask_message(result: orvos_core.Result) -> Image:
+    """Where masks overlap, the better instance is on top."""
+    ids, values = np.zeros(result.shape, "<u2"), _mask_values(result)
+    for one in reversed(result.instances):
+        np.copyto(ids[one.box.slices], values[one.id], where=one.mask[one.box.slices])
+    return image_message(ids, result.header)
+
+
+def _mask_values(result: orvos_core.Result) -> dict[int, int]:
+    values: dict[int, int] = {}
+    for id_ in sorted(one.id for one in result.instances):
+        value = (id_ - 1) % _MAX_MASK_VALUE + 1
+        while value in values.values():
+            value = value % _MAX_MASK_VALUE + 1
+        values[id_] = value
+    return values
+
+
+def target_message(result: orvos_core.Result, position_frame: str) -> Target:
+    values = _mask_values(result)
+    message = Target(
         header=result.header,
+        position_frame=position_frame,
         query=result.query,
         reading=printable(result.reading),
         present=result.present,
@@ -76,7 +118,7 @@ def target_message(result: orvos_core.Result) -> Target:
         source=result.source.value,
         reasoned_age=result.reasoned_age,
         tracked_age=result.tracked_age,
-        instances=[_instance_message(instance) for instance in result.instances],
+        instances=[_instance_message(i, values[i.id], result.stamp_s) for i in result.instances],
         rivals=[
             Rival(id=rival.id, score=rival.score, box=_region(rival.box), tied=rival.tied)
             for rival in result.rivals
@@ -84,15 +126,24 @@ def target_message(result: orvos_core.Result) -> Target:
         locked=result.locked is not None,
         locked_id=result.locked or 0,
     )
+    if result.last_seen:
+        message.has_last_seen = True
+        message.last_seen = _object_message(result.last_seen, result.header)
+    return message
 
 
-def objects_message(listing: Listing) -> Objects:
-    objects = [_object_message(one, listing.header) for one in listing.objects]
-    return Objects(header=listing.header, objects=objects, note=printable(listing.note))
+def objects_message(listing: Listing, position_frame: str) -> Objects:
+    return Objects(
+        header=listing.header,
+        objects=[_object_message(one, listing.header) for one in listing.objects],
+        position_frame=position_frame,
+        note=printable(listing.note),
+    )
 
 
 def _object_message(one: orvos_core.SceneObject, header: Header) -> SceneObject:
     message = SceneObject(id=one.id, label=one.label, score=one.score, box=_region(one.box))
+    message.in_view = one.in_view
     if one.last_seen_s == stamp_seconds(header):  # A float cannot hold every nanosecond.
         message.last_seen = header.stamp
     else:
@@ -100,7 +151,7 @@ def _object_message(one: orvos_core.SceneObject, header: Header) -> SceneObject:
             round(one.last_seen_s * 1e9), 10**9
         )
     if one.position:
-        message.has_position, message.position = True, _xyz(Point, one.position)
+        message.has_position, message.position = True, xyz(Point, one.position)
     return message
 
 
@@ -109,26 +160,37 @@ def _region(box: geometry.Box) -> RegionOfInterest:
     return RegionOfInterest(x_offset=x0, y_offset=y0, width=x1 - x0, height=y1 - y0)
 
 
-def _instance_message(instance: orvos_core.Instance) -> Instance:
+def _instance_message(instance: orvos_core.Instance, mask_value: int, stamp_s: float) -> Instance:
     message = Instance(
         id=instance.id,
+        label=printable(instance.label),
+        mask_value=mask_value,
         score=instance.score,
         box=_region(instance.box),
         centroid=Point(x=instance.centroid[0], y=instance.centroid[1]),
         area=instance.area,
     )
     if surface := instance.surface:
-        message.has_position = True
+        box = surface.oriented_box
+        message.has_position, message.position_age = True, float(max(stamp_s - surface.stamp_s, 0))
         message.position, message.extent = (
-            _xyz(Point, surface.position),
-            _xyz(Vector3, surface.extent),
+            xyz(Point, surface.position),
+            xyz(Vector3, surface.extent),
         )
+        message.box_pose, message.box_size = box_pose(box), xyz(Vector3, box.size)
+    if instance.velocity:
+        message.has_velocity, message.velocity = True, xyz(Vector3, instance.velocity)
     return message
 
 
-def pose_message(surface: Surface, header: Header) -> PoseStamped:
-    """With the optical frame's own orientation."""
-    return PoseStamped(header=header, pose=Pose(position=_xyz(Point, surface.position)))
+def box_pose(box: OrientedBox) -> Pose:
+    x, y, z, w = box.quaternion
+    return Pose(position=xyz(Point, box.centre), orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+def pose_message(position: Vector, header: Header) -> PoseStamped:
+    """With its frame's own orientation."""
+    return PoseStamped(header=header, pose=Pose(position=xyz(Point, position)))
 
 
 def cloud_message(surface: Surface, header: Header) -> PointCloud2:
@@ -148,5 +210,5 @@ def cloud_message(surface: Surface, header: Header) -> PointCloud2:
     )
 
 
-def _xyz(kind: Any, values: Vector) -> Any:
+def xyz(kind: Any, values: Sequence[float]) -> Any:
     return kind(**dict(zip("xyz", values, strict=True)))

@@ -1,6 +1,7 @@
 """Pairs each colour image with the depth image of its moment, and refuses one that does not fit."""
 
 import math
+import re
 import threading
 import time
 from collections import deque
@@ -13,16 +14,23 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
-from orvos_core import BadFrameError, Depth, Intrinsics
+from orvos_core import BadFrameError, Depth, Distortion, Intrinsics
 from orvos_core.video.depth import DepthSource
 from orvos_ros.conversions import IMAGE_TYPES, ImageMessage, stamp_seconds, to_metres
+from orvos_ros.image_input import image_topics
 from orvos_ros.names import topic
+from orvos_ros.parameters import SegmentParameters
 from orvos_ros.subscription import Subscription
 
 _HELD_MESSAGES = 10
 _WAIT_S = 0.15
 """After a colour image, for a depth image that is still on its way."""
 _SAME_STAMP_S = 0.002
+_SILENCE_S = 3.0
+_PINHOLE_MODELS, _FISHEYE_MODELS = (
+    ("plumb_bob", "rational_polynomial", ""),
+    ("equidistant", "fisheye"),
+)
 _INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}
 
 
@@ -46,17 +54,25 @@ class Pairing:
 
 
 class DepthInput:
-    def __init__(self, node: Node, camera: str, tolerance_s: Callable[[], float]) -> None:
-        self._tolerance_s = tolerance_s
+    def __init__(self, node: Node, camera: str, settings: Callable[[], SegmentParameters]) -> None:
+        self._node, self._settings = node, settings
+        name = topic(camera, "depth")
+        is_remapped = node.resolve_topic_name(name) != node.resolve_topic_name(
+            name, only_expand=True
+        )
+        self._is_expected = is_remapped or bool(settings().target_frame or settings().fixed_frame)
+        self._first_image_at: float | None = None
+        # By image_proc's convention, as camera_info is the same for both.
+        is_named_so = "rect" in re.split("[/_]", node.resolve_topic_name(topic(camera, "image")))
+        geometry = settings().image_geometry
+        self._is_rectified = is_named_so if geometry == "auto" else geometry == "rectified"
         self._arrived = threading.Condition()
         self._messages: deque[tuple[float, ImageMessage]] = deque(maxlen=_HELD_MESSAGES)
         self._waiting: deque[Pairing] = deque(maxlen=_HELD_MESSAGES)
         self._info: Any = None
-        self.complaint = ""
-        """Why the last frame that needed depth got none. Empty if nothing publishes any."""
-        self._depth = Subscription(
-            node, topic(camera, "depth"), IMAGE_TYPES, _HELD_MESSAGES, self._on_depth
-        )
+        self._flaw = ""
+        """Why the last frame that needed depth got none."""
+        self._depth = Subscription(node, name, IMAGE_TYPES, _HELD_MESSAGES, self._on_depth)
         self._infos = Subscription(
             node, topic(camera, "camera_info"), _INFO_TYPES, 1, self._on_info
         )
@@ -64,7 +80,10 @@ class DepthInput:
     def pair(self, header: Header) -> Pairing:
         """For a colour image that has just come."""
         now_s = time.monotonic()
-        pairing = Pairing(header, now_s + _WAIT_S)
+        pairing, self._first_image_at = (
+            Pairing(header, now_s + _WAIT_S),
+            self._first_image_at or now_s,
+        )
         with self._arrived:
             for heard_s, message in self._messages:
                 # Stamps that are all zero always agree, so there the time of arrival must too.
@@ -83,25 +102,42 @@ class DepthInput:
             try:
                 found = self._decode(pairing, shape[1], shape[0])
             except BadFrameError as error:
-                self.complaint = f"no pose from {self._depth.topic}: {error}"
+                self._flaw = f"no pose from {self._depth.topic}: {error}"
                 return None
-            self.complaint = ""
+            self._flaw = ""
             return found
 
         return depth
+
+    def wait(self, pairing: Pairing, deadline: float) -> bool:
+        """Whether its depth came by then, or none is to come."""
+        with self._arrived:
+            return not self._depth.has_publisher or self._arrived.wait_for(
+                lambda: pairing.is_final, deadline - time.monotonic()
+            )
+
+    def complaint(self) -> str:
+        """Empty where no depth was asked for, and nothing publishes any."""
+        has_waited = self._first_image_at and time.monotonic() - self._first_image_at > _SILENCE_S
+        if self._messages or not (self._is_expected and has_waited):
+            return self._flaw
+        others = [name for name in image_topics(self._node) if "depth" in name.lower()]
+        listed = ", ".join(others) or "none"
+        return (
+            f"no depth has come on {self._depth.topic}; depth topics: {listed}. "
+            "It must be aligned with the colour image: a RealSense needs align_depth.enable:=true"
+        )
 
     def close(self) -> None:
         self._depth.close()
         self._infos.close()
 
     def _decode(self, pairing: Pairing, width: int, height: int) -> Depth:
-        with self._arrived:
-            wait_s = pairing.deadline - time.monotonic()
-            self._arrived.wait_for(lambda: pairing.is_final, wait_s)
+        self.wait(pairing, pairing.deadline)
         message, info = pairing.message, self._info
         if message is None:
             raise BadFrameError("no depth image has come")
-        if pairing.gap_s > self._tolerance_s():
+        if pairing.gap_s > self._settings().depth_tolerance_s:
             raise BadFrameError(
                 f"it is out of date: its stamp is {pairing.gap_s:.2f} s from the image's"
             )
@@ -117,7 +153,7 @@ class DepthInput:
                     f"{name} is not aligned with the image: {size[0]}x{size[1]} in {frame_id!r}, "
                     f"against {width}x{height} in {own!r}"
                 )
-        return Depth(metres, _intrinsics(info))
+        return Depth(metres, *_lens(info, self._is_rectified))
 
     def _on_depth(self, message: ImageMessage) -> None:
         now_s = time.monotonic()
@@ -132,10 +168,24 @@ class DepthInput:
         self._info = message
 
 
-def _intrinsics(info: CameraInfo) -> Intrinsics:
-    """Aligned depth is rectified, which P describes. Some drivers fill in K alone."""
+def _lens(info: CameraInfo, is_rectified: bool) -> tuple[Intrinsics, Distortion | None]:
+    """K and D describe a raw image, and P a rectified one. Some drivers fill in K alone."""
     p, k = info.p, info.k
-    for values in ((p[0], p[5], p[2], p[6]), (k[0], k[4], k[2], k[5])):
-        if (intrinsics := Intrinsics(*map(float, values))).is_usable:
-            return intrinsics
+    raw, rectified = (
+        Intrinsics(*map(float, values))
+        for values in ((k[0], k[4], k[2], k[5]), (p[0], p[5], p[2], p[6]))
+    )
+    if not is_rectified and raw.is_usable and any(info.d):
+        model = info.distortion_model
+        is_fisheye = model in _FISHEYE_MODELS
+        distortion = Distortion(tuple(info.d)[: 4 if is_fisheye else None], is_fisheye)
+        if not (distortion.is_usable and (is_fisheye or model in _PINHOLE_MODELS)):
+            raise BadFrameError(
+                f"camera_info's distortion {model!r} with {len(info.d)} coefficients is not known; "
+                "give rectified images, and set image_geometry to rectified"
+            )
+        return raw, distortion
+    for intrinsics in (rectified, raw):
+        if intrinsics.is_usable:
+            return intrinsics, None
     raise BadFrameError("camera_info has no focal length; calibrate the camera")

@@ -72,9 +72,8 @@ class Diagnostics:
         if error := self.failure or (result and result.state is State.ERROR and result.reason):
             return DiagnosticStatus.ERROR, error
         warning = (
-            feed.images.complaint()
+            next(filter(None, feed.complaints()), "")
             or feed.self_mask.complaint()
-            or feed.depth.complaint
             or (result.problem if result else "")
             or (f"bad images are being skipped: {feed.pipeline.flaw}" if new["bad"] else "")
             or ("images are being dropped" if new["dropped"] else "")

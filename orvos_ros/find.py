@@ -17,6 +17,7 @@ from orvos_ros.action import Find
 from orvos_ros.camera_feed import CameraFeed
 from orvos_ros.conversions import mask_message, pose_message, target_message
 from orvos_ros.lane import Lane
+from orvos_ros.transforms import CameraFrames
 
 MAX_GOALS = 8
 _DEFAULT_TIMEOUT_S = 30.0
@@ -94,7 +95,7 @@ class FindServer:
             if search.goal.is_cancel_requested:
                 self._end(search, Find.Result(outcome=Find.Result.CANCELED))
             elif search.answer:
-                self._end(search, _answer(search.answer))
+                self._end(search, _answer(search.answer, search.feed.rig.frames))
             elif elapsed_s > (search.goal.request.timeout_s or _DEFAULT_TIMEOUT_S):
                 why = latest.reason if latest else "" if search.sequence_id else "no image came"
                 why = why or "no answer yet"
@@ -174,21 +175,25 @@ def _matches(seen: Result) -> list[int]:
     return [one.id for one in seen.instances] + [one.id for one in seen.rivals if one.tied]
 
 
-def _answer(seen: Result) -> Any:
-    target = target_message(seen)
+def _answer(seen: Result, frames: CameraFrames) -> Any:
+    seen, header = frames.reframed(seen), frames.header(seen.header)
+    target, position = target_message(seen, header.frame_id), None
     result = Find.Result(target=target, mask=mask_message(seen), reason=target.reason)
     matches = _matches(seen)
     if seen.state is State.UNSUPPORTED:
         result.outcome = Find.Result.FAILED
+    elif last := seen.last_seen:
+        result.outcome, position = Find.Result.LAST_SEEN, last.position
+        result.age_s = float(seen.stamp_s - last.last_seen_s)
     elif not matches:
         result.outcome = Find.Result.NOT_FOUND
     elif len(matches) > 1:
         result.outcome = Find.Result.AMBIGUOUS
         result.reason = f"{len(matches)} objects fit the query: ids {', '.join(map(str, matches))}"
     else:
-        result.outcome = Find.Result.FOUND
-        if surface := seen.instances[0].surface:
-            result.pose, result.has_pose = pose_message(surface, seen.header), True
+        result.outcome, position = Find.Result.FOUND, seen.instances[0].position
+    if position:
+        result.pose, result.has_pose = pose_message(position, header), True
     return result
 
 

@@ -16,5 +16,5 @@ def query_parameter(name: str) -> str:
     return f"{name}.query" if name else "query"
 
 
-def self_mask_parameter(camera: str) -> str:
-    return f"{camera}.self_mask" if camera else "self_mask"
+def camera_parameter(camera: str, name: str) -> str:
+    return f"{camera}.{name}" if camera else name

@@ -10,6 +10,7 @@ from orvos_core.api.camera import CameraFrame, Listing
 from orvos_ros.conversions import objects_message
 from orvos_ros.msg import Objects
 from orvos_ros.outputs import Unwatched
+from orvos_ros.transforms import CameraFrames
 
 _DEPTH = 10
 _NOT_KEPT = "no scene is kept: that takes the select reasoner, and watch or a query"
@@ -25,6 +26,7 @@ class ObjectsOutput:
         self._shown: Listing | str = ""
         """Or why there is none."""
         self._readers = 0
+        self.frames = CameraFrames()
 
     def publish(self, frame: CameraFrame, max_age_s: float, is_void: Callable[[], bool]) -> None:
         """Give it every frame. It publishes what has changed, or is new to a subscriber."""
@@ -59,6 +61,8 @@ class ObjectsOutput:
     def _show(self, news: Listing | str) -> None:
         self._shown = news
         if isinstance(news, Listing):
-            self._publisher.publish(objects_message(news))
+            objects = tuple(self.frames.reframed_objects(news.objects, news.header))
+            frame_id = self.frames.header(news.header).frame_id
+            self._publisher.publish(objects_message(news._replace(objects=objects), frame_id))
         elif news:
             self._publisher.publish(Objects(header=self._header, note=news))

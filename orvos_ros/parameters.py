@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
@@ -14,7 +14,7 @@ from orvos_core.config.base import explain
 from orvos_core.config.profiles import DEVICE_PATTERN, Pacing
 from orvos_core.config.queries import clean_query, printable
 from orvos_core.video.messages import ENCODINGS
-from orvos_ros.names import parts, query_parameter, self_mask_parameter
+from orvos_ros.names import camera_parameter, parts, query_parameter
 
 ParametersT = TypeVar("ParametersT", bound=BaseModel)
 
@@ -37,7 +37,11 @@ _Names = Annotated[
     BeforeValidator(lambda names: [] if names is None else names),  # As ROS reads an empty list.
     AfterValidator(_distinct),
 ]
-_SELF_MASK = "An image file or topic that is white on the robot's own body."
+_Frame = Annotated[str, AfterValidator(lambda name: name.strip().lstrip("/"))]
+_FOR_EACH_CAMERA = {
+    "self_mask": "An image file or topic that is white on the robot's own body.",
+    "optical_frame": "The camera's optical frame, if its images name another.",
+}
 _AT_START = {"cameras", "queries"}
 TUNABLE = {"encoding", "camera_timeout_s", "hang_timeout_s", "depth_tolerance_s"}
 _AT_ANY_TIME = {"query", *TUNABLE}
@@ -73,7 +77,15 @@ class SegmentParameters(BaseModel):
         default="", description="Replaces the label of raw images, for a driver that gets it wrong."
     )
     watch: bool = Field(default=True, description="Keep each camera's scene while no query is set.")
-    self_mask: str = Field(default="", description=_SELF_MASK)
+    self_mask: str = Field(default="", description=_FOR_EACH_CAMERA["self_mask"])
+    target_frame: _Frame = Field(default="", description="The frame that positions come in.")
+    fixed_frame: _Frame = Field(
+        default="", description="A frame that stands still in the world, such as odom."
+    )
+    optical_frame: _Frame = Field(default="", description=_FOR_EACH_CAMERA["optical_frame"])
+    image_geometry: Literal["auto", "raw", "rectified"] = Field(
+        default="auto", description="auto is rectified for a topic with rect in its name."
+    )
     cameras: _Names = Field(default=[], description="Names for several cameras.")
     queries: _Names = Field(default=[], description="Names for several queries.")
     camera_timeout_s: float = Field(
@@ -109,8 +121,8 @@ def declare(node: Node, schema: type[ParametersT]) -> ParametersT:
 def declare_named(node: Node, settings: SegmentParameters) -> None:
     """The parameters for each of several named cameras and queries."""
     _check_unused(settings)
-    for name in filter(None, parts(settings.cameras)):
-        _declare(node, self_mask_parameter(name), "", _SELF_MASK)
+    for name, description in _of_named_cameras(settings).items():
+        _declare(node, name, "", description)
     for name in filter(None, parts(settings.queries)):
         _declare(node, query_parameter(name), "", "What to segment. Can change at any time.")
     # ROS reads bare JSON in a parameter file as a group of parameters, which nothing would use.
@@ -143,7 +155,7 @@ def changed(
     before = settings.model_dump()
     after = validate(SegmentParameters, before | {n: v for n, v in values.items() if n in before})
     names = {name for name, value in after.model_dump().items() if value != before[name]}
-    names |= values.keys() & {self_mask_parameter(c) for c in parts(settings.cameras) if c}
+    names |= values.keys() & _of_named_cameras(settings).keys()
     if fixed := ", ".join(sorted(names & _AT_START)):
         raise OrvosError(f"{fixed} cannot change: the node's topics were made for it at start-up")
     if is_configured and (fixed := ", ".join(sorted(names - _AT_ANY_TIME))):
@@ -156,9 +168,18 @@ def _check_unused(settings: SegmentParameters) -> None:
     if settings.query and len(settings.queries) > 1:
         named = " or ".join(map(query_parameter, settings.queries))
         raise OrvosError(f"parameter query is not used with several queries; set {named}")
-    if settings.self_mask and len(settings.cameras) > 1:
-        named = " or ".join(map(self_mask_parameter, settings.cameras))
-        raise OrvosError(f"parameter self_mask is not used with several cameras; set {named}")
+    for name in _FOR_EACH_CAMERA:
+        if getattr(settings, name) and len(settings.cameras) > 1:
+            named = " or ".join(camera_parameter(camera, name) for camera in settings.cameras)
+            raise OrvosError(f"parameter {name} is not used with several cameras; set {named}")
+
+
+def _of_named_cameras(settings: SegmentParameters) -> dict[str, str]:
+    return {
+        camera_parameter(camera, name): description
+        for camera in filter(None, parts(settings.cameras))
+        for name, description in _FOR_EACH_CAMERA.items()
+    }
 
 
 def _declare(node: Node, name: str, default: object, description: str) -> Any:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,14 +14,16 @@ from orvos_core.api.camera import CameraFrame
 from orvos_core.geometry import Mask
 from orvos_core.runtime.workers import Turns
 from orvos_core.video.levels import Levels
+from orvos_core.video.spatial import Spatial
 from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb
 from orvos_ros.depth_input import DepthInput, Pairing
 from orvos_ros.lane import Lane
 from orvos_ros.objects_output import ObjectsOutput
 from orvos_ros.self_mask import SelfMaskInput
+from orvos_ros.transforms import CameraFrames
 
 _LOG_PERIOD_S = 5.0
-_LATE_S = 0.033
+_LATE_S, _MASK_WAITS_S = 0.033, 0.012
 _JOIN_S = 1.0
 
 
@@ -47,6 +49,7 @@ class Rig:
     turns: Turns
     max_age_s: float
     """Of a scene that is still listed."""
+    frames: CameraFrames
     in_use: threading.Lock = field(default_factory=threading.Lock)
     """By a pipeline's thread, which a model may keep past a deactivation."""
 
@@ -68,6 +71,7 @@ class Pipeline:
         self_mask: SelfMaskInput,
         objects: ObjectsOutput,
         queue_size: int,
+        is_live: bool,
         encoding: Callable[[], str],
         logger: Any,
     ) -> None:
@@ -76,6 +80,7 @@ class Pipeline:
         """Of the last bad image."""
         self._rig, self._depth, self._self_mask, self._objects = rig, depth, self_mask, objects
         self._encoding, self._levels, self._logger = encoding, Levels(), logger
+        self._is_live, self._rewinds = is_live, rig.camera.counts.rewinds
         self._changed = threading.Condition()
         """For the queue and the list of lanes. Nothing is computed or published under it."""
         self._lanes: list[Lane] = []
@@ -180,8 +185,8 @@ class Pipeline:
 
     def _serve(self, item: _Item) -> None:
         rgb, header = to_rgb(item.message, self._encoding(), self._levels), item.message.header
-        depth, camera = self._depth.source(item.pairing, rgb.shape), self._rig.camera
-        observe = partial(camera.observe, rgb, stamp_seconds(header), depth, header)
+        spatial, camera = self._spatial(item, rgb.shape), self._rig.camera
+        observe = partial(camera.observe, rgb, stamp_seconds(header), spatial, header)
         waiting = [lane for lane in self._lanes.copy() if item.number > lane.after]
         if any(item.number == lane.after + 1 for lane in waiting):
             camera.look_again()  # A `find` needs a view from after its goal.
@@ -189,6 +194,9 @@ class Pipeline:
         while True:
             self._prepare_camera()
             frame = self._rig.turns.run(observe)
+            if self._rewinds != camera.counts.rewinds:
+                self._rewinds = camera.counts.rewinds
+                self._rig.frames.rewind()
             waiting = [lane for lane in waiting if not self._process(lane, frame)]
             if not waiting:
                 break
@@ -198,6 +206,20 @@ class Pipeline:
         self._objects.publish(
             frame, self._rig.max_age_s, lambda: self._must_reset or self._stopped_at is not None
         )
+
+    def _spatial(self, item: _Item, shape: tuple[int, ...]) -> Spatial:
+        """Live, a mask waits only a moment for its depth and its transform."""
+        depth, frames, pairing = self._depth, self._rig.frames, item.pairing
+        header, soon = pairing.header, item.came_at + _MASK_WAITS_S
+
+        def has_come() -> bool:
+            if time.monotonic() >= pairing.deadline:
+                return True
+            return depth.wait(pairing, soon) and frames.wait(header, soon)
+
+        pose = frames.pose_source(header, pairing.deadline)
+        spatial = Spatial(depth.source(pairing, shape), pose, frames.is_fixed)
+        return replace(spatial, has_come=has_come) if self._is_live else spatial
 
     def _prepare_camera(self) -> None:
         # A first mask may come between the two, and a bad one shows only once it is decoded.

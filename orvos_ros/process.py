@@ -1,6 +1,5 @@
 """Running one node as a process."""
 
-import ctypes
 import json
 import os
 import re
@@ -79,12 +78,6 @@ def _for_ros(argument: str) -> str:
     if match := _JSON_QUERY.fullmatch(argument):
         return match[1] + json.dumps(match[2], ensure_ascii=False)
     return argument
-
-
-def return_free_memory() -> None:
-    """glibc keeps what each thread has freed, and with images that comes to gigabytes."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def give_up() -> None:

@@ -1,21 +1,22 @@
 """The lifecycle node. Configuring loads the models; activating starts reading images."""
 
-import gc
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import cv2
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from orvos_core import OrvosError, Segmenter, Stream
 from orvos_core.config.queries import Query, clean_query
 from orvos_core.geometry import Mask
+from orvos_core.runtime.heap import trim_heap
 from orvos_core.runtime.workers import Turns
 from orvos_ros import process
 from orvos_ros.camera_feed import CameraFeed
@@ -23,7 +24,8 @@ from orvos_ros.diagnostics import Diagnostics
 from orvos_ros.find import FindServer
 from orvos_ros.intent import Intent, Intents, points
 from orvos_ros.lane import Lane
-from orvos_ros.names import parts, query_parameter, self_mask_parameter, topic
+from orvos_ros.lifecycle import SafeLifecycleNode, transition
+from orvos_ros.names import camera_parameter, parts, query_parameter, topic
 from orvos_ros.objects_output import ObjectsOutput
 from orvos_ros.outputs import Outputs
 from orvos_ros.parameters import (
@@ -41,12 +43,13 @@ from orvos_ros.respawn import RespawnFile
 from orvos_ros.self_mask import load_self_mask
 from orvos_ros.srv import Lock
 from orvos_ros.subscription import steady_timer
+from orvos_ros.transforms import CameraFrames, Tf
 
 _WATCH_PERIOD_S = 0.05
 _TRIM_PERIOD_S = 10.0
 
 
-class SegmentNode(LifecycleNode):
+class SegmentNode(SafeLifecycleNode):
     def __init__(
         self,
         load: Callable[[str, str], Segmenter] = Segmenter.load,
@@ -58,6 +61,7 @@ class SegmentNode(LifecycleNode):
         declare_named(self, settings)
         warn_of_unknown(self)
         self._segmenter: Segmenter | None = None
+        self._tf: Tf | None = None
         self._rigs: dict[str, Rig] = {}
         self._self_masks: dict[str, Mask | str] = {}
         self._feeds: dict[str, CameraFeed] = {}
@@ -100,30 +104,29 @@ class SegmentNode(LifecycleNode):
                 return SetParametersResult(successful=False, reason=unknown(self, parameter.name))
         return super().set_parameters_atomically(parameter_list)
 
-    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+    @transition
+    def on_configure(self) -> None:
         settings = self._settings
-        try:
-            masks = {c: load_self_mask(self, self_mask_parameter(c)) for c in self._outputs}
-            self.get_logger().info(
-                f"loading the model {settings.model}; a first start takes minutes"
-            )
-            self._segmenter = self._load(settings.model, settings.device)
-        except OrvosError as error:
-            self.get_logger().error(str(error))
-            return TransitionCallbackReturn.FAILURE
+        masks = {c: load_self_mask(self, camera_parameter(c, "self_mask")) for c in self._outputs}
+        frames = {camera: self._frames_of(camera) for camera in masks}
+        self.get_logger().info(f"loading the model {settings.model}; a first start takes minutes")
+        self._segmenter = self._load(settings.model, settings.device)
         # In lockstep the models run on the cameras' own threads, one at a time.
         turns = Turns(1 if settings.pacing == "lockstep" else len(masks))
-        self._self_masks, self._rigs = masks, {camera: self._rig(turns) for camera in masks}
-        return TransitionCallbackReturn.SUCCESS
+        self._self_masks, self._rigs = masks, {c: self._rig(turns, frames[c]) for c in masks}
 
-    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+    @transition
+    def on_cleanup(self) -> None:
+        self._stop()
         self._segmenter, self._rigs = None, {}
         for name, intent in self._intents.queries.items():
             self._queries[name].take(intent.without_ids().query)
         self._trim()
-        return TransitionCallbackReturn.SUCCESS
 
-    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+    on_shutdown = on_error = on_cleanup
+
+    @transition
+    def on_activate(self) -> None:
         assert self._segmenter
         settings = self._settings
         for camera, rig in self._rigs.items():
@@ -151,17 +154,12 @@ class SegmentNode(LifecycleNode):
         for one in self._queries.values():
             if not one.query.text:
                 log(f"no query yet: publish one on {one.topic}")
-        return TransitionCallbackReturn.SUCCESS
+        if not find_spec("vision_msgs"):
+            log("no ~/detections or ~/detections_3d: the ROS package vision_msgs is not installed")
 
-    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+    @transition
+    def on_deactivate(self) -> None:
         self._stop()
-        return TransitionCallbackReturn.SUCCESS
-
-    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._stop()
-        return self.on_cleanup(state)
-
-    on_error = on_shutdown
 
     def destroy_node(self) -> None:
         if not process.failing.is_set():
@@ -181,12 +179,19 @@ class SegmentNode(LifecycleNode):
     def _first_intent(self, name: str) -> Intent:
         return Intent(query=Query(clean_query(self.get_parameter(query_parameter(name)).value)))
 
-    def _rig(self, turns: Turns) -> Rig:
+    def _frames_of(self, camera: str) -> CameraFrames:
+        target, fixed = self._settings.target_frame, self._settings.fixed_frame
+        optical = self.get_parameter(camera_parameter(camera, "optical_frame")).value.lstrip("/")
+        if target or fixed:
+            self._tf = self._tf or Tf(self)
+        return CameraFrames(self._tf if target or fixed else None, optical, target, fixed)
+
+    def _rig(self, turns: Turns, frames: CameraFrames) -> Rig:
         assert self._segmenter
         streams = {name: self._open_stream() for name in self._queries}
         camera = next(iter(streams.values())).new_camera()
         camera.watch &= self._settings.watch
-        return Rig(camera, streams, turns, self._segmenter.profile.max_reasoned_age_s)
+        return Rig(camera, streams, turns, self._segmenter.profile.max_reasoned_age_s, frames)
 
     def _open_stream(self) -> Stream:
         assert self._segmenter
@@ -194,9 +199,7 @@ class SegmentNode(LifecycleNode):
 
     def _trim(self) -> None:
         # The networks are full of cycles, and a pass that is under way holds them past a cleanup.
-        if not self._segmenter:
-            gc.collect()
-        process.return_free_memory()
+        trim_heap(collect=not self._segmenter)
 
     def _watch(self) -> None:
         for query in self._queries.values():

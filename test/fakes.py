@@ -9,12 +9,13 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from orvos_core import Rival, Segmenter
+from orvos_core import Rival, Segmenter, parse
 from orvos_core.api.models import LoadedModels
 from orvos_core.config.profiles import Profile
 from orvos_core.geometry import Box
 from orvos_core.perception.vocabulary import NOUNS
 from orvos_core.reasoners import Answer, Referent
+from orvos_core.scene.listing import described, remembered
 from orvos_core.scene.objects import Crop
 from orvos_core.scene.sightings import Detection
 
@@ -209,7 +210,7 @@ class SceneReasoner(ColourReasoner):
             chosen = chosen if name == query else chosen[:1]
         else:
             return Answer(unsupported="not a colour")
-        referents = (Referent(o.box, 0.9, id=o.id, is_clear=not o.misses) for o in chosen)
+        referents = (Referent(o.box, 0.9, None, o.id, not o.misses, o.label) for o in chosen)
         return Answer(tuple(referents), reading=f"{query}, as read")
 
 
@@ -256,3 +257,19 @@ def scene_segmenter(**profile):
     """With the real scene. Its gates are `models.detect`, `models.reasoner` and `models.sam`."""
     models = LoadedModels(Profile(**profile), SceneReasoner(), BlobSam(), BlobDetector())
     return Segmenter(models, "fake")
+
+
+class CommandReasoner(SceneReasoner):
+    """Takes sentences about the cup and the bottle, and recalls those that are out of sight."""
+
+    def decide(self, frame, state, interrupt, context):
+        program = parse(state.query)
+        named = [o for o in context.scene.objects if o.label == program.target.noun]
+        gone = [o for o in remembered(context.scene) if o.label == program.target.noun]
+        if program.last_seen and gone and not named:
+            return Answer(last_seen=described(gone[0], gone[0].place, in_view=False))
+        return Answer(tuple(Referent.of(one, 0.9, one.id) for one in named))
+
+
+def command_segmenter():
+    return Segmenter(LoadedModels(Profile(), CommandReasoner(), BlobSam(), BlobDetector()), "fake")

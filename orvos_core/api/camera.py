@@ -17,8 +17,10 @@ from orvos_core.api.watcher import Watched, Watcher
 from orvos_core.geometry import Image, Mask
 from orvos_core.runtime.workers import Workers
 from orvos_core.scene.listing import listed
+from orvos_core.surface import Pose
 from orvos_core.video.depth import Depth, DepthSource
 from orvos_core.video.frames import Frame, FrameSource
+from orvos_core.video.spatial import Spatial
 
 _SHAPE_TOLERANCE = 0.02
 _SceneKey = tuple[LoadedModels, Workers | None]
@@ -83,7 +85,10 @@ class Camera:
 
     @property
     def objects(self) -> tuple[SceneObject, ...]:
-        """What is in view, the surest first. `ground` and a checkpoint keep no scene."""
+        """What is in view, the surest first, and with a pose what has left it.
+
+        `ground` and a checkpoint keep no scene.
+        """
         return listing.objects if (listing := self.listing) else ()
 
     @property
@@ -105,11 +110,15 @@ class Camera:
         self,
         rgb: Image,
         stamp_s: float,
-        depth: Depth | DepthSource | None = None,
+        depth: Depth | DepthSource | Spatial | None = None,
         header: object = None,
+        pose: Pose | None = None,
     ) -> CameraFrame:
-        """The frame for an HxWx3 uint8 RGB image. In lockstep it waits for the scene."""
-        plain = self._source.observe(rgb, stamp_s, depth, header, self._mask_for)
+        """The frame for an HxWx3 uint8 RGB image. In lockstep it waits for the scene.
+
+        `pose` is the optical frame's 4x4 pose in a fixed frame, which positions then come in.
+        """
+        plain = self._source.observe(rgb, stamp_s, depth, header, self._mask_for, pose)
         for key in [key for key, one in self._watchers.items() if not one.keeps_up_with(plain)]:
             self._watchers.pop(key).close()
             self._listed = None

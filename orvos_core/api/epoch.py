@@ -17,6 +17,7 @@ from orvos_core.perception.tracking.backlog import Backlog
 from orvos_core.perception.tracking.carry import Carried
 from orvos_core.reasoners import Answer, Context
 from orvos_core.runtime.workers import Stage
+from orvos_core.scene.depth import placed
 from orvos_core.video.frames import Frame, Picture
 
 _CATCH_UP_S = 1.5
@@ -182,7 +183,10 @@ class Epoch:
             last = Tracked(answered.answer, answered.frame, frame, (), [], False)
         assert last
         instances = tracker.instances(frame)
-        carried = backlog.catch_up(instances, frame) if backlog else []
+        carried = []
+        if backlog:  # For `basis`.
+            instances = placed(instances, frame)
+            carried = backlog.catch_up(instances, frame)
         return replace(
             last, frame=frame, instances=instances, carried=carried, has_lost_one=has_lost_one
         )

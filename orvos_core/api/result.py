@@ -1,6 +1,7 @@
 """What a stream says about one frame."""
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
@@ -9,7 +10,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Mask, Surface, Vector
+from orvos_core.geometry import Box, Mask, Vector
+from orvos_core.oriented_box import OrientedBox
+from orvos_core.surface import Pose, Surface, rotated, transformed
 
 
 class State(str, Enum):
@@ -44,7 +47,30 @@ class Instance:
     score: float
     mask: Mask
     surface: Surface | None = None
-    """With depth, and from the frame that the tracker last processed."""
+    """With depth."""
+    label: str = ""
+    """The query's noun for it, or the scene's. `ground` and checkpoints give none."""
+    velocity: Vector | None = None
+    """In metres a second, once it has had positions for a moment."""
+
+    def at(self, surface: Surface | None, velocity: Vector | None = None) -> "Instance":
+        if surface is self.surface and velocity is self.velocity:
+            return self
+        moved = copy(self)  # It keeps what has been worked out from the mask.
+        vars(moved).update(surface=surface, velocity=velocity)
+        return moved
+
+    def transformed(self, pose: Pose | None) -> "Instance":
+        """In another frame, or with no place if the way there is not known."""
+        if pose is None or not self.surface:
+            return self.at(None)
+        return self.at(
+            self.surface.transformed(pose), self.velocity and rotated(self.velocity, pose)
+        )
+
+    @property
+    def oriented_box(self) -> OrientedBox | None:
+        return self.surface.oriented_box if self.surface else None
 
     @property
     def position(self) -> Vector | None:
@@ -85,7 +111,7 @@ class Rival:
 
 @dataclass(frozen=True)
 class SceneObject:
-    """Something in a camera's view. A query for its `id` selects it."""
+    """Something that a camera sees, or has seen. A query for its `id` selects it."""
 
     id: int
     label: str
@@ -95,6 +121,11 @@ class SceneObject:
     position: Vector | None
     last_seen_s: float
     """The stamp of the frame that the box is from."""
+    in_view: bool = True
+
+    def transformed(self, pose: Pose | None) -> "SceneObject":
+        position = None if pose is None else self.position and transformed(self.position, pose)
+        return replace(self, position=position)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +157,10 @@ class Result:
     """The id of the instance that the stream is locked to."""
     near_miss: float = 0.0
     """Only when `ABSENT`: the best score among the objects that were ruled out."""
+    last_seen: SceneObject | None = None
+    """Only when `ABSENT`, for a query that asks where something was last seen."""
+    located: "tuple[Result, ...]" = ()
+    """The results whose own depth has just been measured: this one, unless depth comes late."""
 
     def __post_init__(self) -> None:
         if self.present != bool(self.instances):
@@ -133,7 +168,8 @@ class Result:
 
     def withheld(self, reason: str) -> "Result":
         """As `STALE`, with no mask."""
-        return replace(self, state=State.STALE, instances=(), rivals=(), reason=reason, basis=None)
+        blank = replace(self, state=State.STALE, instances=(), rivals=(), reason=reason)
+        return replace(blank, basis=None, located=())
 
     @property
     def present(self) -> bool:

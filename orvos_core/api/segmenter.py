@@ -16,7 +16,7 @@ class Segmenter:
         self.models = models
         self.runtime = runtime
         """The device and precision in use, such as "cpu float32"."""
-        self._workers = Workers(models.profile.threads)
+        self._workers = Workers(models.profile.threads, on_cuda=runtime.startswith("cuda"))
 
     @classmethod
     def load(

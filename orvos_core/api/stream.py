@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from orvos_core.api.camera import Camera, CameraFrame
 from orvos_core.api.epoch import Counts, Epoch, Tracked
+from orvos_core.api.locator import Locator
 from orvos_core.api.lock import Lock
 from orvos_core.api.models import LoadedModels, describe_failure
 from orvos_core.api.pacing import pacing_for
@@ -16,6 +17,7 @@ from orvos_core.config.queries import Query, clean_query
 from orvos_core.geometry import Image
 from orvos_core.reasoners import Answer
 from orvos_core.runtime.workers import Workers
+from orvos_core.surface import Pose
 from orvos_core.video.depth import Depth
 from orvos_core.video.frames import Frame
 
@@ -46,6 +48,7 @@ class Stream:
         self._state: Any = None
         self._epoch: Epoch | None = None
         self._basis: tuple[Tracked, Result] | None = None
+        self._locator = Locator()
         self._lock: Lock | None = None
         self._frame: Frame | None = None
         self._is_repeat = self._is_unlocked = False
@@ -98,9 +101,11 @@ class Stream:
         self.camera.interrupt()
         self._closing.set()
 
-    def step(self, rgb: Image, stamp_s: float, depth: Depth | None = None) -> Result:
+    def step(
+        self, rgb: Image, stamp_s: float, depth: Depth | None = None, pose: Pose | None = None
+    ) -> Result:
         """The result for an HxWx3 uint8 RGB image taken at `stamp_s`."""
-        return self.process(self.camera.observe(rgb, stamp_s, depth))
+        return self.process(self.camera.observe(rgb, stamp_s, depth, pose=pose))
 
     def process(self, frame: CameraFrame) -> Result:
         """`step`, for streams that share a camera's work. Give each every frame, in order."""
@@ -120,11 +125,11 @@ class Stream:
         watched = frame.camera.scene_for(frame, self._models, self._pacing.workers)
         result = self._advance(frame.plain, watched)
         if self._is_repeat and result.state not in (State.UNSUPPORTED, State.ERROR):
-            return self._blank(frame, State.STALE, _REPEATED)
-        if frame.is_blocked and not _stands_when_blocked(result):
+            result = self._blank(frame, State.STALE, _REPEATED)
+        elif frame.is_blocked and not _stands_when_blocked(result):
             lost = f"{result.reason}; " if self._lock and result.reason else ""
-            return self._blank(frame, State.ABSENT, lost + _BLOCKED)
-        return result
+            result = self._blank(frame, State.ABSENT, lost + _BLOCKED)
+        return self._locator.locate(result, frame.plain)
 
     def new_camera(self) -> Camera:
         """A camera that suits this pacing, to feed `process`."""
@@ -186,6 +191,7 @@ class Stream:
         if self._epoch:
             self._epoch.close()
         self._epoch = self._basis = None
+        self._locator = Locator()
 
     def _blank(self, frame: Frame, state: State, reason: str = "") -> Result:
         return Result(
@@ -237,6 +243,7 @@ class Stream:
             rivals=answer.rivals if is_present and not self._lock else (),
             locked=self._lock.id if self._lock else None,
             near_miss=_near_miss(answer) if state is State.ABSENT else 0.0,
+            last_seen=answer.last_seen if state is State.ABSENT else None,
         )
 
     def _staleness(self, frame: Frame, epoch: Epoch, tracked: Tracked) -> str:

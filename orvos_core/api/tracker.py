@@ -10,7 +10,6 @@ from orvos_core.geometry import Box, bounds, box_array, pairwise_ious
 from orvos_core.perception.tracking.tracks import MaskTrack
 from orvos_core.reasoners import Referent
 from orvos_core.scene.association import associate
-from orvos_core.scene.depth import surface_of
 from orvos_core.video.frames import OWN_BODY_SHARE, Frame
 from orvos_core.video.stamps import has_ticked
 
@@ -27,7 +26,7 @@ _NEAR_IN_TIME_S = 0.5
 
 
 class _Target(NamedTuple):
-    score: float
+    referent: Referent
     track: MaskTrack
     agreed_s: float
     """When an answer's box last fitted its mask."""
@@ -48,13 +47,12 @@ class Tracker:
     def instances(self, frame: Frame) -> tuple[Instance, ...]:
         """The targets in view on `frame`, which was the last step. The best is first."""
         seen = []
-        for id_, (score, track, _) in self._targets.items():
+        for id_, (referent, track, _) in self._targets.items():
             if (mask := track.mask) is not None and frame.self_mask is not None:
                 own = mask & ~frame.self_mask
                 mask = own if own.sum() > (1 - OWN_BODY_SHARE) * mask.sum() else None
             if mask is not None:
-                depth = frame.depth()
-                seen.append(Instance(id_, score, mask, surface_of(mask, depth) if depth else None))
+                seen.append(Instance(id_, referent.score, mask, label=referent.label))
         return tuple(sorted(seen, key=lambda instance: -instance.score))
 
     def boxes_at(self, time_s: float) -> dict[int, Box]:
@@ -118,7 +116,7 @@ class Tracker:
                 track = old if has_jumped and old.mask is not None else track
             agrees = track is not old or overlap >= _SAME_OUTLINE_IOU
             agreed_s = answered.time_s if agrees else known[id_].agreed_s
-            targets[id_] = _Target(referent.score, track, agreed_s)
+            targets[id_] = _Target(referent, track, agreed_s)
         self._targets, self._dropped = targets, {i: t for i, t in known.items() if i not in targets}
 
     def _identify(self, referents: Sequence[Referent], answered: Frame) -> list[int]:

@@ -23,7 +23,7 @@ _RANK_VARIABLES = ("RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_R
 
 def command(
     recipe_file: Annotated[
-        Path, typer.Argument(metavar="RECIPE.yaml", help="Such as config/train/cpu.yaml.")
+        Path, typer.Argument(metavar="RECIPE", help="cpu, gpu, paper, or a YAML file.")
     ],
     data: Annotated[list[Path], typer.Option(help="One or more labelled sets to train on.")],
     out: Annotated[Path, typer.Option(help="A new folder for the checkpoint.")],

@@ -37,9 +37,7 @@ class OpenVocabDetector:
         self.model = model = Pretrained(name, runtime, _load)
         settings = model.settings(tower_sizes)
         self._side = settings["side"]
-        # Its feed-forward layers have outliers, which in int8 double the error of its logits.
-        int8 = Int8.on_photos(self._pixels, ".*fc2.*")
-        self._body = model.graph(OwlVit, Compiling(int8))
+        self._body = model.graph(OwlVit, Compiling(Int8.on_photos(self._pixels)))
         self._heads = model.graph(OwlVitHeads, Compiling(exact=True))
         self._text = TextEncoder(model, OwlVitText, _PROMPT, settings["tokens"], nouns)
         self.nouns = self.read(nouns)
@@ -56,9 +54,7 @@ class OpenVocabDetector:
         return picture.shared(self, lambda: self.find(picture.rgb))
 
     def find(self, rgb: Image) -> OpenVocabBoxes:
-        boxes, directions, offsets = self.model.outputs.get(
-            (self._side, rgb), lambda: self._run(rgb)
-        )
+        boxes, directions, offsets = self.model.outputs.get((rgb,), lambda: self._run(rgb))
         return OpenVocabBoxes(
             pixel_boxes(boxes, rgb), directions.cpu().numpy(), offsets.cpu().numpy()
         )

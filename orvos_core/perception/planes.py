@@ -20,8 +20,7 @@ def plane_offsets(mask: Mask, depth: Depth) -> Floats | None:
     The unit is the sensor's tolerance, so the plane is from -1 to 1. Holes are NaN.
     """
     z = np.where(np.isfinite(depth.metres) & (depth.metres > 0), depth.metres, np.nan)
-    fx, fy, cx, cy = depth.intrinsics
-    points = np.dstack([(pixel_grid(z) - (cx, cy)) / (fx, fy) * z[..., None], z])
+    points = depth.points(pixel_grid(z).reshape(-1, 2), z.ravel()).reshape(*z.shape, 3)
     own = points[mask & np.isfinite(z)]
     if len(own) < max(_MIN_MEASURED_SHARE * np.count_nonzero(mask), 3):
         return None

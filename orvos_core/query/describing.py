@@ -257,6 +257,7 @@ class Describer:
             math.prod(verdict.chance for verdict in verdicts),
             features,
             frozenset([one.id] * in_doubt),
+            noun=self.wanted.noun or "",
         )
         return candidate, belief._replace(matches=candidate.passes)
 

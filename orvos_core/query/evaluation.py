@@ -213,7 +213,7 @@ class _Run:
         if isinstance(found, str):
             self.failures[node] = found
             return []
-        return _found("object", [(found, 1.0)])
+        return [replace(one, noun="") for one in _found("object", [(found, 1.0)])]
 
     def _why_not(self, node: Node, ranked: list[Candidate], number: int | None = 1) -> str:
         failure = self.failures.get(next(n for n in walk(node) if not children(n)))
@@ -307,6 +307,7 @@ def _found(name: str, found: Found, whole_score: float = 1) -> list[Candidate]:
             (Verdict(name, chance, chance > 0.5, chance),),
             chance * whole_score,
             {"kind": log_chance(chance)},
+            noun=name,
         )
         for one, chance in found
     ]

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from orvos_core.api.errors import OrvosError, UnsupportedQueryError
 from orvos_core.config.queries import clean_query, is_json
 from orvos_core.query.json_form import check_size, from_json
-from orvos_core.query.language import grammar, sentences, tagging, tokens
+from orvos_core.query.language import grammar, recall, sentences, tagging, tokens
 from orvos_core.query.language.referents import TOO_LARGE
 from orvos_core.query.program import Program
 
@@ -24,7 +24,9 @@ def parse(text: str) -> Program:
 
 
 def _from_english(text: str) -> Program:
+    about = recall.recalled(text)
     try:
-        return sentences.program(grammar.phrases(tagging.tagged(tokens.split(text))))
+        program = sentences.program(grammar.phrases(tagging.tagged(tokens.split(about or text))))
     except (ValidationError, RecursionError):
         raise UnsupportedQueryError(TOO_LARGE) from None
+    return program.model_copy(update={"last_seen": True}) if about else program

@@ -264,6 +264,9 @@ class Program(Frozen):
     context: tuple[Words, ...] = Field(
         default=(), description="Other clauses, which say nothing of which object is meant."
     )
+    last_seen: bool = Field(
+        default=False, description="If nothing in view fits, tell where a match was last seen."
+    )
 
     def __str__(self) -> str:
         from orvos_core.query.reading import read_out  # That module is built on this one.

@@ -86,7 +86,8 @@ def read_out(node: Node | Program) -> str:
         case Program():
             notes = [("action", node.action), ("destination", node.destination)]
             notes += [("context", clause) for clause in node.context]
-            return "; ".join([read_out(node.target), *(f"{k}: {v}" for k, v in notes if v)])
+            target = read_out(node.target) + ", or where it was last seen" * node.last_seen
+            return "; ".join([target, *(f"{k}: {v}" for k, v in notes if v)])
         case Describe():
             name = " ".join([*node.looks, node.noun or "object"])
             after = ", ".join(filter(None, [node.purpose, *node.details]))

@@ -41,6 +41,8 @@ class Candidate:
     """The objects, itself or its anchors, on which a closer look could change a verdict."""
     preference: float = 0.0
     """The ranker's logit."""
+    noun: str = ""
+    """The query's own, if it has one."""
 
     @property
     def passes(self) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from orvos_core.api.result import Rival
+from orvos_core.api.result import Rival, SceneObject
 from orvos_core.geometry import Box, Mask
-from orvos_core.scene.objects import Scene
+from orvos_core.scene.objects import Scene, TrackedObject
 from orvos_core.video.frames import Frame
 
 StateT = TypeVar("StateT")
@@ -22,6 +22,12 @@ class Referent:
     """Without one, it takes that of the target that it overlaps."""
     is_clear: bool = True
     """False where the box is only a guess, and worse than a mask that has followed it."""
+    label: str = ""
+
+    @classmethod
+    def of(cls, one: TrackedObject, score: float, id_: int, noun: str = "") -> "Referent":
+        is_clear = not one.misses and one.history.touched_by is None
+        return cls(one.box, score, one.mask, id_, is_clear, noun or one.label)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class Answer:
     """With no referent, the best score of those that were ruled out."""
     is_doubtful: bool = False
     """Whether a better model might well answer otherwise."""
+    last_seen: SceneObject | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Runs a network as a compiled graph: OpenVINO beside a CPU, `torch.compile` on CUDA."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Protocol
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from orvos_core.geometry import Image
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.samples import sample_photos
+from orvos_core.runtime.watchdog import compiling
 
 
 class Graph(Protocol):
@@ -52,14 +54,26 @@ class TorchGraph:
     def __init__(self, module: nn.Module, runtime: Runtime, exact: bool = False) -> None:
         self._forward, self._runtime, self._exact = module.forward, runtime, exact
         # A Jetson's torch may lack Triton.
-        if runtime.compiled and runtime.device.type == "cuda" and find_spec("triton"):
+        self._compiles = runtime.compiled and runtime.device.type == "cuda" and find_spec("triton")
+        if self._compiles:
             self._forward = torch.compile(self._forward, dynamic=False)
+        self._met: set[object] = set()
 
     @torch.no_grad()
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
-        with self._runtime.autocast(not self._exact):
-            return [output.float() for output in self._forward(*inputs)]
+        case = self._compiles and _guarded(inputs)
+        is_new = case and case not in self._met
+        with compiling() if is_new else nullcontext(), self._runtime.autocast(not self._exact):
+            outputs = [output.float() for output in self._forward(*inputs)]
+        self._met.add(case)
+        return outputs
 
     def prepare(self, *inputs: Tensor) -> None:
         if self._runtime.compiled:
             self(*inputs)
+
+
+def _guarded(inputs: Sequence[Tensor]) -> object:
+    """What `torch.compile` compiles again for."""
+    layouts = ((t.shape, t.stride(), t.dtype, t.is_inference()) for t in inputs)
+    return torch.get_num_threads(), torch.is_inference_mode_enabled(), *layouts

@@ -19,6 +19,7 @@ from orvos_core.runtime.graphs import Compiling, Int8, TorchGraph
 from orvos_core.runtime.heap import trim_heap
 from orvos_core.runtime.hub import BUILDING, quiet_transformers
 from orvos_core.runtime.store import Entry, Mapped
+from orvos_core.runtime.watchdog import compiling
 
 _MAX_ERROR, _MAX_INT8_ERROR = 0.08, 0.3
 """Of an output's mean size. Rounding gives up to half of that."""
@@ -94,7 +95,7 @@ class OpenVinoGraph:
         entry = Entry(self._name, (facts, self._int8 and (_SMOOTHING, version("nncf"))))
         if mapped := entry.mapped():
             return mapped
-        with BUILDING:
+        with compiling(), BUILDING:
             module = self._build()
             graph, expected = self._export(module, inputs, shapes)
         outputs = _Opened(graph, self._device, self._options(1)).infer(inputs)

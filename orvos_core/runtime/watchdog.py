@@ -5,6 +5,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_compiles: list[object] = []
+_compiled_at = 0.0
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """This time counts against no step of the process, as the others may be waiting for it."""
+    global _compiled_at
+    _compiles.append(own := object())
+    try:
+        yield
+    finally:
+        _compiled_at = time.monotonic()
+        _compiles.remove(own)
+
 
 class Watchdog:
     def __init__(self) -> None:
@@ -27,4 +42,5 @@ class Watchdog:
     def silence_s(self) -> float:
         """The longest that any step now under way has taken."""
         now_s = time.monotonic()
-        return now_s - min(self._beats.copy().values(), default=now_s)
+        began_s = min(self._beats.copy().values(), default=now_s)
+        return 0 if _compiles else max(now_s - max(began_s, _compiled_at), 0)

@@ -40,11 +40,14 @@ class Workers:
     and the others the rest, and with a limit of one all three take turns.
     """
 
-    def __init__(self, limit: int | None = None) -> None:
+    def __init__(self, limit: int | None = None, on_cuda: bool = False) -> None:
+        """`on_cuda` all keep the warm-up's count, as `torch.compile` compiles again for another."""
         import torch  # Slow to import, which --help should not wait for.
 
-        tracker = max(limit // 2, 1) if limit else torch.get_num_threads()
-        others = max(limit - tracker, 1) if limit else tracker
+        tracker = others = torch.get_num_threads()
+        if limit and not on_cuda:
+            tracker = max(limit // 2, 1)
+            others = max(limit - tracker, 1)
         self._turns, self._slices_s = Turns(1), {} if limit == 1 else _SLICES_S
         self._workers = {stage: Worker(stage, others, self._turns) for stage in _SLICES_S}
         turns = self._turns if limit == 1 else Turns(1)

@@ -1,18 +1,19 @@
 """A scene's objects as a planner is told of them."""
 
-import numpy as np
+import math
 
 from orvos_core.api.result import SceneObject
 from orvos_core.geometry import Box, Vector
 from orvos_core.perception.vocabulary import MAY_HOLD
-from orvos_core.scene.depth import surface_of
+from orvos_core.scene.depth import position_in
 from orvos_core.scene.objects import Scene, TrackedObject
 from orvos_core.scene.overlaps import overlapping
-from orvos_core.video.depth import Depth
 from orvos_core.video.frames import OWN_BODY_SHARE, Frame
 
 _MIN_SCORE = 0.3
 _PART_SHARE = 0.9
+_REMEMBERED_SCORE = 0.5
+_TWIN_M = 0.05
 
 
 def things(scene: Scene) -> list[TrackedObject]:
@@ -30,29 +31,29 @@ def things(scene: Scene) -> list[TrackedObject]:
     ]
 
 
+def remembered(scene: Scene) -> list[TrackedObject]:
+    """Things that are out of sight, the last seen first."""
+    sure = [one for one in scene.gone if one.score >= _REMEMBERED_SCORE and one.looks and one.trail]
+    return sorted(sure, key=lambda one: -one.trail[-1].stamp_s)
+
+
 def listed(scene: Scene, frame: Frame) -> tuple[SceneObject, ...]:
-    depth, body = frame.depth(), frame.self_mask
-    return tuple(
-        SceneObject(
-            one.id,
-            one.label,
-            float(one.score),
-            Box(*map(round, one.box)),
-            _position(one.box, depth) if depth else None,
-            one.trail[-1].stamp_s,
-        )
+    """After those in view come the others that have a place in a fixed frame."""
+    body = frame.self_mask
+    in_view = [
+        described(one, position_in(one.box, frame))
         for one in things(scene)
-        if body is None or body[_middle(one.box)].mean() <= OWN_BODY_SHARE
-    )
+        if body is None or body[one.box.middle.slices].mean() <= OWN_BODY_SHARE
+    ]
+    known = list(in_view)
+    for one in remembered(scene):
+        # An object that was not recognised on its return has a newer entry.
+        places = (other.position for other in known if other.label == one.label)
+        if one.place and not any(p and math.dist(p, one.place) < _TWIN_M for p in places):
+            known.append(described(one, one.place, in_view=False))
+    return tuple(known)
 
 
-def _middle(box: Box) -> tuple[slice, slice]:
-    return box.padded(-box.width / 5, -box.height / 5).slices
-
-
-def _position(box: Box, depth: Depth) -> Vector | None:
-    """Of the surface that fills most of the box's middle."""
-    middle = np.zeros(depth.metres.shape, bool)
-    middle[_middle(box)] = True
-    surface = surface_of(middle, depth)
-    return surface.position if surface else None
+def described(one: TrackedObject, position: Vector | None, in_view: bool = True) -> SceneObject:
+    box, stamp_s = Box(*map(round, one.box)), one.trail[-1].stamp_s
+    return SceneObject(one.id, one.label, float(one.score), box, position, stamp_s, in_view)

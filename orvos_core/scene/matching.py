@@ -66,8 +66,12 @@ def recognise(lost: Sequence[Track], young: Sequence[Track]) -> list[tuple[Track
         has_jumped = (
             is_afar and old.was_still and old.shot_id is new.shot_id and old.box != old.extent
         )
-        if is_akin and not has_jumped and is_later and (is_cut_off or growth < np.log(_MAX_GROWTH)):
-            looks_alike = colours[i, j] + descriptors[i, j] + old.pattern_likeness(new)
+        is_in_place = old.shares_place_with(new)
+        is_plausible = not has_jumped and (is_cut_off or growth < np.log(_MAX_GROWTH))
+        if is_akin and is_later and (is_in_place or is_plausible):
+            looks_alike = (
+                colours[i, j] + descriptors[i, j] + old.pattern_likeness(new) + is_in_place
+            )
             fits[i, j] = looks_alike + (old.score + old.extent.iou(new.box)) / 4
     return [(lost[i], young[j]) for i, j in associate(fits).items()]
 

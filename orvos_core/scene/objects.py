@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from orvos_core.geometry import Box, Floats, Image, Mask
+from orvos_core.geometry import Box, Floats, Image, Mask, Vector
 from orvos_core.scene.events import ObjectHistory
 from orvos_core.scene.motion import Motion
 from orvos_core.video.frames import Picture
@@ -78,6 +78,8 @@ class TrackedObject:
     """Where it was lately seen, oldest first."""
     mask: Mask | None = None
     """Of a part or a region, which a box would not describe."""
+    place: Vector | None = None
+    """Where it was last detected, in the fixed frame."""
 
     @property
     def share_in_view(self) -> float:

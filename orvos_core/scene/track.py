@@ -7,9 +7,10 @@ from enum import Enum, auto
 
 import cv2
 
-from orvos_core.geometry import Box, Floats, Image, bounds
+from orvos_core.geometry import Box, Floats, Image, Vector, bounds
 from orvos_core.perception.vocabulary import AGENTS
 from orvos_core.scene.appearance import Appearance, Candidate
+from orvos_core.scene.depth import position_in
 from orvos_core.scene.events import EventKind, ObjectHistory
 from orvos_core.scene.motion import STILL, Motion, Movement
 from orvos_core.scene.objects import TrackedObject, Waypoint, with_latest
@@ -24,6 +25,7 @@ _EXPLAINED_SHARE = 0.9
 _COVERED_COLOURS = 0.8
 _EDGE_SHARE = 0.015
 _MIN_AGENT_SCORE = 0.3
+_SAME_PLACE_M = 0.15
 
 
 class Pixels(Enum):
@@ -59,6 +61,7 @@ class Track:
         self.is_part = False
         """It lies in a surer object that holds nothing, as a cap does in a bottle."""
         self.trail: tuple[Waypoint, ...] = ()
+        self.place: Vector | None = None
         self._patch = patch(frame.keyframe, box)
         self._calm = box, self._patch
         self.rest = Rest(box, self._patch, first.colours)
@@ -147,8 +150,17 @@ class Track:
         self.detected_s = frame.time_s
         if found.is_proposal:
             self.hits, self.proposed_s = self.hits + 1, frame.time_s
+        # What is left of a still object at the picture's edge is off its centre.
+        is_telling = self.is_inside or self.history.moving or not self.place
+        if is_telling and frame.spatial.fixed_pose() is not None:
+            self.place = position_in(found.box, frame) or self.place
         is_obscured = self.history.is_free and self.history.touched_by is not None
         self.appearance.add(found, seen, frame, is_obscured)
+
+    def shares_place_with(self, other: "Track") -> bool:
+        return bool(
+            self.place and other.place and math.dist(self.place, other.place) < _SAME_PLACE_M
+        )
 
     def differs_from_crop(self, frame: Frame) -> bool:
         crop, now = self.appearance.crop, patch(frame.keyframe, self.box)
@@ -203,6 +215,7 @@ class Track:
             self.appearance.crop,
             self.appearance.looks,
             self.trail,
+            place=self.place,
         )
 
     def _note_change(self, frame: Frame, motion: Motion) -> None:

@@ -24,7 +24,7 @@ from orvos_core.video.patches import patch, share_changed
 
 MAX_OBJECTS = 256
 RETURN_S = 60.0
-"""How long an object that is out of sight can be known again."""
+"""How long an object that is out of sight can be known again, unless it is where it was left."""
 _MAX_GONE = 96
 _MAX_MISSES = 3
 _UNPROPOSED_S = 30.0
@@ -172,11 +172,7 @@ class SceneTracker:
     def _recognise(self, seen: Sightings, frame: Frame) -> None:
         """A young track that looks like a lost one gives way to it."""
         lost = [
-            track
-            for track in self._tracks
-            if track.misses
-            and track.pixels is not Pixels.UNCHANGED
-            and frame.time_s - track.seen_s < RETURN_S
+            track for track in self._tracks if track.misses and track.pixels is not Pixels.UNCHANGED
         ]
         young = [
             track
@@ -184,6 +180,11 @@ class SceneTracker:
             if not track.misses
             and frame.time_s - track.history.seen_s < _YOUNG_S
             and (activity.may_be_back or not self._earlier)
+        ]
+        lost = [
+            track
+            for track in lost
+            if frame.time_s - track.seen_s < RETURN_S or any(map(track.shares_place_with, young))
         ]
         for old, new in recognise(lost, young):
             del self._tracks[new]

@@ -14,7 +14,12 @@ from orvos_core.api.segmenter import Segmenter
 from orvos_core.config.profiles import Profile, resolve_profile
 
 _OLDEST_TORCH = (2, 6)
-_GPU_SIGNS = ("/dev/nvidia0", "/etc/nv_tegra_release")
+_JETSON_SIGN = "/etc/nv_tegra_release"
+_GPU_SIGNS = ("/dev/nvidia0", _JETSON_SIGN)
+_ON_A_JETSON = (
+    "Do not upgrade it from PyPI, whose builds cannot use a Jetson's GPU. Get a wheel of {} that "
+    "was built for your JetPack, as Jetson AI Lab's are, and `pip install --no-deps` it."
+)
 _REINSTALL = "In this environment, run `pip install` on the orvos_ros folder."
 
 
@@ -36,11 +41,14 @@ def examine(model: str, device: str, download: bool) -> Iterator[tuple[str, Find
     try:
         import torch
 
+        if (found := _torch(torch.__version__)).level is Level.FAULT:
+            yield "packages", found  # Reinstalling would not mend it, and may lose CUDA.
+            return
         from orvos_core.api import assembly  # noqa: F401  It imports every library that a model needs.
     except Exception as error:
         yield "packages", Finding(Level.FAULT, first_line(error), _REINSTALL)
         return
-    yield "packages", _torch(torch.__version__)
+    yield "packages", found
     yield "device", _device()
     profile = resolve_profile(model, device, torch.cuda.is_available())
     try:
@@ -71,7 +79,9 @@ def _ros() -> Finding:
 
 def _torch(version: str) -> Finding:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_TORCH:
-        remedy = "Install torch {}.{} or later; on a Jetson, NVIDIA's build.".format(*_OLDEST_TORCH)
+        wanted = "torch {}.{} or later".format(*_OLDEST_TORCH)
+        is_jetson = ".nv" in version or Path(_JETSON_SIGN).exists()
+        remedy = _ON_A_JETSON.format(wanted) if is_jetson else f"Install {wanted}."
         return Finding(Level.FAULT, f"torch {version} is too old", remedy)
     return Finding(Level.OK, f"torch {version}")
 

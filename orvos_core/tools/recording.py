@@ -120,7 +120,9 @@ class Recording:
                 stack.callback(write_manifest, out, self._settings, footage.log, finished=False)
                 if self.resumed_at:
                     stack.callback(self._unstage)
-                self._bag = footage.bag and stack.enter_context(closing(ResultBag(folder / BAG)))
+                self._bag = footage.bag and stack.enter_context(
+                    closing(ResultBag(folder / BAG, footage.bag.is_sqlite))
+                )
                 self._video = stack.enter_context(
                     closing(VideoWriter(folder / OVERLAY, footage.fps))
                 )

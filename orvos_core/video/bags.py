@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from rosbags.highlevel import AnyReader
+from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection
-from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
 from orvos_core.api.errors import BadFrameError, OrvosError, first_line
@@ -26,6 +26,8 @@ _METADATA = "metadata.yaml"
 _STORAGE_SUFFIXES = {".mcap", ".db3"}
 _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _NS_PER_S = 10**9
+_Reader: TypeAlias = rosbag1.Reader | rosbag2.Reader
+_typestore = cache(get_typestore)
 
 
 def is_bag(path: Path) -> bool:
@@ -66,6 +68,7 @@ class BagTopic:
         self.fps = _rate(stamps_ns if self._stamped else received_ns)
         self.log = ReadLog(self._name)
         files = sorted(self._path.iterdir()) if self._path.is_dir() else [self._path]
+        self.is_sqlite = any(".db3" in file.name.lower() for file in files)
         self.identity = f"{fingerprint(files)} {self._topic} {encoding}".strip()
 
     @property
@@ -85,7 +88,7 @@ class BagTopic:
                 self.origin = Origin(_stamp_ns(message), message.header.frame_id, received_ns)
                 yield rgb, (_stamp_ns(message) if self._stamped else received_ns) / _NS_PER_S
 
-    def _survey(self, reader: AnyReader) -> tuple[list[int], list[int]]:
+    def _survey(self, reader: _Reader) -> tuple[list[int], list[int]]:
         """The header stamps and receive times of a topic that has at least one usable frame."""
         stamps_ns, received_ns = [], []
         problem, found = "it has no messages", 0
@@ -110,7 +113,7 @@ class BagTopic:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[AnyReader]:
+def _opened(path: Path) -> Iterator[_Reader]:
     if path.is_dir() and not (path / _METADATA).exists():
         raise OrvosError(
             f"{path} has no {_METADATA}; run `ros2 bag reindex` on it, or give one of its files"
@@ -121,12 +124,9 @@ def _opened(path: Path) -> Iterator[AnyReader]:
             if path.is_file() and path.suffix != _kind(path):  # The reader goes by the suffix.
                 named = Path(stack.enter_context(TemporaryDirectory()), f"link{_kind(path)}")
                 named.symlink_to(path.resolve())
-            # Humble's sqlite3 bags hold no type definitions.
-            reader = AnyReader([named], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
-            if path.is_dir() and not reader.is2:  # It takes a folder named *.bag for a ROS 1 file.
-                reader.is2, reader.readers = True, [Reader(path)]
-            with reader:
-                yield reader
+            # AnyReader would also parse every other topic's type, and refuse the bag for one.
+            is_ros1 = named.is_file() and _kind(named) == ".bag"
+            yield stack.enter_context((rosbag1 if is_ros1 else rosbag2).Reader(named))
     except OrvosError:
         raise
     except Exception as error:  # Damage surfaces as whatever sqlite, zstd, lz4 or struct raises.
@@ -138,7 +138,7 @@ def _opened(path: Path) -> Iterator[AnyReader]:
         ) from error
 
 
-def _choose(reader: AnyReader, path: Path, wanted: str | None, encoding: str) -> str:
+def _choose(reader: _Reader, path: Path, wanted: str | None, encoding: str) -> str:
     topics = sorted({connection.topic for connection in _images(reader)})
     if not topics:
         raise OrvosError(f"{path} has no image topics (sensor_msgs Image or CompressedImage)")
@@ -164,7 +164,7 @@ def _choose(reader: AnyReader, path: Path, wanted: str | None, encoding: str) ->
     raise OrvosError(f"{path} has {problem}; its image topics are {listed}{remedy}")
 
 
-def _flaw(reader: AnyReader, topic: str) -> str:
+def _flaw(reader: _Reader, topic: str) -> str:
     """Why a topic is not the camera to choose, or nothing."""
     flaw = "empty"
     for message, _ in _messages(reader, topic):
@@ -178,17 +178,20 @@ def _flaw(reader: AnyReader, topic: str) -> str:
     return flaw
 
 
-def _images(reader: AnyReader) -> list[Connection]:
+def _images(reader: _Reader) -> list[Connection]:
     return [connection for connection in reader.connections if connection.msgtype in _IMAGE_TYPES]
 
 
-def _messages(reader: AnyReader, topic: str) -> Iterator[tuple[Any, int]]:
+def _messages(reader: _Reader, topic: str) -> Iterator[tuple[Any, int]]:
     """Each message, or None for a corrupt one, with its receive time."""
     connections = [connection for connection in _images(reader) if connection.topic == topic]
+    is_ros1 = isinstance(reader, rosbag1.Reader)
+    store = _typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+    deserialize = store.deserialize_ros1 if is_ros1 else store.deserialize_cdr
     for connection, received_ns, data in reader.messages(connections):
         message = None
-        with suppress(Exception):  # Not every bad payload is reported as an AnyReaderError.
-            message = reader.deserialize(data, connection.msgtype)
+        with suppress(Exception):  # A bad payload raises whatever its first wrong field does.
+            message = deserialize(data, connection.msgtype)
         yield message, received_ns
 
 

@@ -12,9 +12,11 @@ import numpy as np
 
 from orvos_core.api.errors import BadFrameError, check_size
 from orvos_core.geometry import Image, Mask
+from orvos_core.surface import Pose
 from orvos_core.video.changes import is_abrupt, is_featureless
 from orvos_core.video.depth import Depth, DepthSource
 from orvos_core.video.flow import Flow
+from orvos_core.video.spatial import Spatial
 from orvos_core.video.stamps import Timeline
 
 T = TypeVar("T")
@@ -72,7 +74,7 @@ class Frame:
     thumbnail: Thumbnail
     flow: Flow | None
     """From the previous frame to this one; None at a cut."""
-    depth: DepthSource
+    spatial: Spatial
     header: Any
     """Whatever the caller gave with the image. Results hand it back."""
     self_mask: Mask | None
@@ -94,6 +96,9 @@ class Frame:
     @property
     def shape(self) -> tuple[int, int]:
         return self.picture.shape
+
+    def depth(self) -> Depth | None:
+        return self.spatial.depth()
 
     def affordable(self, most: int) -> int:
         """How many frames like this to hold, where `most` would be best. Large ones are dear."""
@@ -152,12 +157,15 @@ class FrameSource:
         self,
         rgb: Image,
         stamp_s: float,
-        depth: Depth | DepthSource | None = None,
+        depth: Depth | DepthSource | Spatial | None = None,
         header: object = None,
         self_mask: Callable[[tuple[int, int]], Mask | None] = lambda shape: None,
+        pose: Pose | None = None,
     ) -> Frame:
         _check(rgb, stamp_s)
-        source = depth if callable(depth) else _fixed(depth, rgb)
+        spatial = depth if isinstance(depth, Spatial) else Spatial.given(depth, pose, rgb.shape)
+        if self._last and self._last.frame.spatial.pose and not spatial.pose:
+            spatial = replace(spatial, pose=lambda: None)  # Positions never change their frame.
         body = self_mask((rgb.shape[0], rgb.shape[1]))
         rgb = np.array(rgb, order="C")  # The caller may reuse its buffer while workers read ours.
         grey = _thumbnail(rgb)
@@ -192,7 +200,7 @@ class FrameSource:
             shot_id,
             Thumbnail(time_s, grey),
             flow,
-            source,
+            spatial,
             header,
             body,
             is_blocked,
@@ -225,20 +233,6 @@ def _check(rgb: Image, stamp_s: float) -> None:
     check_size(rgb.shape[1], rgb.shape[0])
     if not math.isfinite(stamp_s):
         raise BadFrameError(f"a stamp must be a finite number of seconds, not {stamp_s}")
-
-
-def _fixed(depth: Depth | None, rgb: Image) -> DepthSource:
-    if depth is None:
-        return lambda: None
-    if depth.metres.shape != rgb.shape[:2] or depth.metres.dtype.kind != "f":
-        raise BadFrameError(
-            f"depth must be floats in metres, of the frame's shape {rgb.shape[:2]}, "
-            f"not {depth.metres.shape} {depth.metres.dtype}"
-        )
-    if not depth.intrinsics.is_usable:
-        raise BadFrameError(f"{depth.intrinsics} must be finite, with focal lengths above 0")
-    own = Depth(depth.metres.astype(np.float32), depth.intrinsics)
-    return lambda: own
 
 
 def _thumbnail(rgb: Image) -> Image:

@@ -16,10 +16,13 @@ from orvos_core.video.bags import Origin
 class ResultBag:
     """Each message is logged when its image was, so the two bags play together."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, as_sqlite: bool) -> None:
+        """Humble reads mcap only with a plugin, so the input's storage format is the safe one."""
         self._store = get_typestore(Stores.ROS2_HUMBLE)
-        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        plugin = StoragePlugin.SQLITE3 if as_sqlite else StoragePlugin.MCAP
+        self._writer = Writer(path, version=8, storage_plugin=plugin)
+        mode = CompressionMode.MESSAGE if as_sqlite else CompressionMode.STORAGE
+        self._writer.set_compression(mode, CompressionFormat.ZSTD)
         self._writer.open()
         self._topics: dict[str, Connection] = {}
 

@@ -5,11 +5,14 @@ import av
 import numpy as np
 import PIL.Image
 import pytest
+from rosbags import rosbag2
+from rosbags.typesys import Stores, get_typestore
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
+from orvos_core.tools.recording import Recording
 from orvos_core.video.sources import open_footage
 from test.bags import EPOCH_S, KINDS, Shot, write_bag
 from test.fakes import colour_segmenter, scene
@@ -240,3 +243,28 @@ def test_segment_runs_through_a_rewind_and_a_resize(tmp_path, monkeypatch, optio
     with av.open(out / "overlay.mp4") as container:
         assert container.duration / av.time_base == pytest.approx(0.4, abs=0.01)
         assert [frame.time for frame in container.decode()] == pytest.approx([0, 0.1, 0.2, 0.3])
+
+
+@pytest.mark.parametrize("plugin", ["MCAP", "SQLITE3"])
+def test_another_topics_type_never_matters(tmp_path, plugin):
+    """Jazzy hashes a `char` field otherwise than the reader's library does."""
+    store, path = get_typestore(Stores.ROS2_JAZZY), tmp_path / "bag"
+    header = store.types["std_msgs/msg/Header"](
+        store.types["builtin_interfaces/msg/Time"](1, 0), ""
+    )
+    image = store.types["sensor_msgs/msg/Image"](header, 2, 2, "mono8", 0, 2, np.zeros(4, np.uint8))
+    with rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[plugin]) as writer:
+        images = writer.add_connection("/image", image.__msgtype__, typestore=store)
+        writer.write(images, 1, store.serialize_cdr(image, image.__msgtype__))
+        digest = "RIHS01_" + "3a" * 32
+        writer.add_connection("/key", "std_msgs/msg/Char", msgdef="char data", rihs01=digest)
+    assert len(list(open_footage(str(path)).frames)) == 1
+
+
+@pytest.mark.parametrize(("kind", "suffix"), [("humble", ".db3"), ("mcap", ".mcap")])
+def test_results_are_stored_in_the_inputs_format(tmp_path, kind, suffix):
+    path = write_bag(tmp_path / "in", kind, {"/image": [(scene(red=(9, 9, 40, 40)), 1)]})
+    streams = [colour_segmenter().stream("red")]
+    list(Recording(streams, open_footage(str(path)), tmp_path / "out", {}).results())
+    assert {file.suffix for file in (tmp_path / "out/bag").iterdir()} == {suffix, ".yaml"}
+    assert next(open_footage(str(tmp_path / "out/bag")).frames)[0].any()

@@ -50,3 +50,10 @@ def test_a_missing_torch_names_the_interpreter_and_the_remedy(monkeypatch):
     assert findings()["packages"].level is Level.FAULT
     with pytest.raises(OrvosError, match=f"{sys.executable} cannot import torch; activate"):
         Segmenter.load("cpu")
+
+
+def test_jetpacks_torch_gets_a_remedy_that_keeps_cuda_before_anything_else_is_tried(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", "2.5.0a0+872d972e41.nv24.08")
+    level, _, remedy = findings()["packages"]
+    assert (level, "Do not upgrade it from PyPI" in remedy) == (Level.FAULT, True)
+    assert doctor._torch("2.6.0a0+ecf3bae40a.nv25.01").level is Level.OK

@@ -2,10 +2,12 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
+from types import SimpleNamespace
 
 import pytest
 import torch
 
+from orvos_core.runtime import watchdog
 from orvos_core.runtime.workers import Stage, Ticket, Workers
 
 
@@ -60,3 +62,22 @@ def test_with_two_threads_the_tracker_never_waits_for_the_others(other):
     answer = workers[other].submit(lambda: stepped.wait(20), Ticket())
     workers[Stage.TRACKER].submit(stepped.set, Ticket())
     assert answer.result()
+
+
+def test_beside_a_gpu_every_worker_has_the_thread_count_of_the_warm_up():
+    workers = Workers(limit=4 * torch.get_num_threads(), on_cuda=True)
+    counts = {workers[stage].submit(torch.get_num_threads, Ticket()).result() for stage in Stage}
+    assert counts == {torch.get_num_threads()}
+
+
+def test_compiling_never_counts_as_a_hang(monkeypatch):
+    clock, dog = SimpleNamespace(monotonic=lambda: now_s), watchdog.Watchdog()
+    monkeypatch.setattr(watchdog, "time", clock)
+    monkeypatch.setattr(watchdog, "_compiled_at", 0.0)
+    now_s = 10
+    with dog.watching():
+        with watchdog.compiling():
+            now_s += 500
+            assert dog.silence_s == 0
+        now_s += 7
+        assert dog.silence_s == 7

@@ -18,6 +18,8 @@ from orvos_core.config.profiles import Profile
 from orvos_core.reasoners.ground.loading import load_ground
 from test.fakes import ColourSam
 
+OVERFLOW = '{"error": "request (9300 tokens) exceeds the available context size (8192 tokens)"}'
+
 
 def completion(text, yes=None, refusal=None, finish_reason="stop"):
     choice = {"message": {"content": text, "refusal": refusal}, "finish_reason": finish_reason}
@@ -35,6 +37,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
         self.location = ""
+        self.most_images = math.inf
         self.ended = threading.Event()
         self.answer()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -66,6 +69,8 @@ class _Handler(BaseHTTPRequestHandler):
         texts = [part["text"] for part in parts if "text" in part]
         images = [_decode(part["image_url"]["url"]) for part in parts if "image_url" in part]
         reply = server.verify if "Yes or No" in texts[-1] else server.locate
+        if len(images) > server.most_images:
+            reply = 400, OVERFLOW
         server.requests.append(
             SimpleNamespace(body=body, headers=self.headers, texts=texts, images=images)
         )

@@ -1,13 +1,17 @@
 """Which reasoner and which model a profile comes to."""
 
 import traceback
+from types import SimpleNamespace
 
+import psutil
 import pytest
 import torch
 
 from orvos_core import OrvosError, Segmenter
 from orvos_core.api.assembly import assemble, choose_reasoner, model_names
+from orvos_core.config.ground import GroundConfig
 from orvos_core.config.profiles import resolve_profile
+from orvos_core.reasoners.ground import budget
 from orvos_core.reasoners.ground.budget import GB
 from orvos_core.runtime.device import Runtime
 
@@ -132,3 +136,12 @@ def test_bad_settings_are_named_in_one_line_with_no_secret(resolve, text, cause)
         resolve(text)
     assert "\n" not in str(error.value)
     assert "hunter2" not in "".join(traceback.format_exception(error.value))
+
+
+@pytest.mark.parametrize(("is_integrated", "expected_gb"), [(True, 9), (False, 1)])
+def test_shared_memory_is_judged_by_what_is_available(monkeypatch, is_integrated, expected_gb):
+    device = SimpleNamespace(is_integrated=is_integrated)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: device)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (budget.GB, 32 * budget.GB))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=9 * budget.GB))
+    assert budget.budget_gb(GroundConfig(), torch.device("cuda")) == expected_gb

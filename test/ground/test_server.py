@@ -258,3 +258,13 @@ def test_a_key_that_no_header_can_hold_is_refused_unseen(server, monkeypatch):
     with pytest.raises(OrvosError, match="ORVOS_API_KEY must be") as error:
         server.segmenter()
     assert KEY not in str(error.value)
+
+
+def test_after_a_context_overflow_fewer_images_are_sent_and_that_is_said_once(server, caplog):
+    server.answer(RED)
+    server.most_images, stream = 4, server.segmenter().stream("the square")
+    assert all(stream.step(BOTH, t).present for t in range(12))
+    assert [len(request.images) for request in server.requests[-4:]] == [3, 4, 3, 4]
+    assert caplog.text.count("fewer earlier frames") == 1
+    server.most_images = 0
+    assert "give it a longer context" in stream.step(BOTH, 12).reason

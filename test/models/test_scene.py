@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from orvos_core import State
+from orvos_core import Depth, Intrinsics, State
 from orvos_core.video.sources import open_footage
 from test.photos import cups_on_gravel
 
@@ -81,3 +81,23 @@ def test_a_querys_masks_and_ids_are_the_same_alone_and_among_others(segmenter):
     alone = play()
     assert all(alone)
     assert play("the red cups", "the saucer", "the moving cup") == alone
+
+
+def test_it_recalls_where_it_last_saw_the_cup_and_no_other_thing(segmenter):
+    ground, stream = np.hstack([cups_on_gravel(60), cups_on_gravel()[::-1]]), segmenter.stream()
+    lens, camera = Intrinsics(400, 400, 240, 160), stream.camera
+
+    def look(stamp_s, left):
+        pose, depth = np.eye(4), Depth(np.ones((320, 480), np.float32), lens)
+        pose[0, 3] = left / lens.fx
+        return stream.step(ground[:, left : left + 480], stamp_s, depth, pose)
+
+    for number, left in enumerate([0, 0, 0, *range(30, 330, 30)]):
+        look(number / 4, left)
+    stream.set_query("where did you last see the cup?")
+    result = look(20, 300)
+    assert (result.state, result.last_seen.in_view) == (State.ABSENT, False)
+    assert result.last_seen.position == pytest.approx((-0.25, 0, 1), abs=0.06)
+    assert result.last_seen.id in [one.id for one in camera.objects if not one.in_view]
+    stream.set_query("where did you last see the laptop?")
+    assert look(21, 300).last_seen is None

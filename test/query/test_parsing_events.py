@@ -148,3 +148,22 @@ def test_spliced_sentences_give_a_program_or_a_refusal():
         words = first[: chance.randint(0, len(first))] + second[chance.randrange(len(second)) :]
         with suppress(UnsupportedQueryError):
             assert str(parse(" ".join(words)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Where did you last see the red mug?",
+        "where did you see the red mug last",
+        "where was the red mug last seen",
+        "tell me where the robot last saw the red mug",
+        "the last place you saw the red mug",
+        "the last known position of the red mug",
+        "the red mug that you last saw",
+    ],
+)
+def test_a_question_of_where_it_was_last_seen_names_the_object(text):
+    program = parse(text)
+    assert (program.target, program.last_seen) == (parse("the red mug").target, True)
+    assert str(program) == "[red mug], or where it was last seen"
+    assert not parse("the last mug on the left").last_seen

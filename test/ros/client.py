@@ -10,20 +10,25 @@ import numpy as np
 from ament_index_python import get_package_prefix
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import Log
 from rcl_interfaces.srv import SetParameters
+from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Bool, Header, String
 
+from orvos_ros.action import Find
 from orvos_ros.conversions import image_message
 from orvos_ros.msg import Objects, Target
 from test.fakes import wait_for
 from test.made_scene import INTRINSICS
+from test.made_world import camera_at, view
 
 LARGE_IMAGES = Path(__file__).parents[2] / "config/fastdds_large_images.xml"
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -70,6 +75,16 @@ class Client(Node):
 
     def listen(self, kind, topic, qos=200):
         return self.create_subscription(kind, topic, self.got[topic.split("/")[-1]].append, qos)
+
+    def find(self, query, show, **fields):
+        """`show` sends a frame, for as long as the goal runs."""
+        finder = ActionClient(self, Find, "orvos/find")
+        assert finder.wait_for_server(20)
+        sent = finder.send_goal_async(Find.Goal(query=query, **fields))
+        wait_for(sent.done)
+        ended = sent.result().get_result_async()
+        wait_for(lambda: show() and ended.done())
+        return ended.result().result
 
     def connect(self, kind=Image, qos=100):
         """Become the camera, and wait until the node and this client hear each other."""
@@ -152,13 +167,13 @@ class Client(Node):
 class DepthCamera:
     """Makes the client an RGB-D camera with the made scene's intrinsics."""
 
-    def __init__(self, client, kind=Image):
+    def __init__(self, client, kind=Image, **lens):
         self._client = client
         self.depth = client.create_publisher(kind, "depth", 10)
         info = client.create_publisher(CameraInfo, "camera_info", 1)
         fx, fy, cx, cy = INTRINSICS
         k = [fx, 0.0, cx, 0.0, fy, cy, 0.0, 0.0, 1.0]
-        message = CameraInfo(header=header(0), width=320, height=240, k=k)
+        message = CameraInfo(header=header(0), width=320, height=240, k=k, **lens)
         client.create_timer(0.05, lambda: info.publish(message))
         wait_for(lambda: self.depth.get_subscription_count() and info.get_subscription_count())
         client.connect()
@@ -182,3 +197,42 @@ class DepthCamera:
         seconds = next(self._client.stamps)
         self.send(depth.metres, header(seconds))
         return self._client.exchange(rgb, seconds)
+
+
+class Robot(DepthCamera):
+    """Carries the camera through the made world on `base_link`, which has x ahead and z up."""
+
+    def __init__(self, client):
+        import tf2_ros
+
+        self._tf = tf2_ros.TransformBroadcaster(client)
+        self._static = tf2_ros.StaticTransformBroadcaster(client)
+        self._mount = np.linalg.inv(base_at()) @ camera_at()
+        self._static.sendTransform(transform("base_link", "optical", self._mount, 0))
+        super().__init__(client)
+
+    def look(self, *blocks, has_tf=True, seconds=None, **place):
+        """One frame's target. The image names `eye`, which tf does not know."""
+        base = base_at(**place)
+        seconds = next(self._client.stamps) if seconds is None else seconds
+        if has_tf:
+            self._tf.sendTransform(transform("odom", "base_link", base, seconds))
+        rgb, depth = view(base @ self._mount, *blocks)
+        self.send(depth.metres, header(seconds))
+        return self._client.exchange(rgb, seconds)[0]
+
+
+def base_at(x=0.0, y=0.0, yaw_deg=0.0):
+    pose = np.eye(4)
+    pose[:3, :3] = Rotation.from_euler("z", 90 + yaw_deg, degrees=True).as_matrix()
+    pose[:2, 3] = x, y
+    return pose
+
+
+def transform(parent, child, pose, seconds):
+    message = TransformStamped(header=header(seconds), child_frame_id=child)
+    message.header.frame_id, shift, turn = parent, Vector3(), Quaternion()
+    shift.x, shift.y, shift.z = pose[:3, 3].tolist()
+    turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(pose[:3, :3]).as_quat().tolist()
+    message.transform.translation, message.transform.rotation = shift, turn
+    return message

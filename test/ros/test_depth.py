@@ -6,13 +6,16 @@ import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import CompressedImage, PointCloud2
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 
+from orvos_core import Distortion
 from orvos_ros.conversions import stamp_seconds
 from orvos_ros.depth_input import Pairing
 from orvos_ros.msg import Target
-from test.fakes import wait_for
+from orvos_ros.segment_node import SegmentNode
+from test.fakes import colour_segmenter, wait_for
 from test.made_scene import ball
+from test.made_world import Block, camera_at, view
 from test.ros.client import DepthCamera, header, xyz
 
 RGB, DEPTH, SEEN = ball()
@@ -47,10 +50,12 @@ def test_the_pose_is_right_to_a_centimetre(start, client, poses, is_compressed):
     assert np.linalg.norm(points - (0.15, -0.08, 0.8), axis=1) == pytest.approx(0.06, abs=0.002)
 
 
-def test_live_a_pose_has_the_stamp_and_depth_of_the_frame_that_was_tracked(start, client, poses):
+def test_live_each_pose_has_its_own_frames_stamp_and_depth_though_that_comes_late(
+    start, client, poses
+):
     start().sam.delay_s = 0.1
     camera, truth = DepthCamera(client), {}
-    while len(poses) < 4:
+    while len(poses) < 30:
         seconds = next(client.stamps)
         rgb, depth, seen = ball((0, 0, 1.5 - len(truth) % 100 * 0.01))
         truth[seconds] = seen.mean(axis=0)
@@ -59,6 +64,8 @@ def test_live_a_pose_has_the_stamp_and_depth_of_the_frame_that_was_tracked(start
         assert len(truth) < 2000
     stamps = [stamp_seconds(pose.header) for pose in poses]
     assert len(set(stamps)) == len(stamps)
+    shown = [stamp_seconds(t.header) for t in client.got["target"] if t.present]
+    assert stamps[:20] == shown[:20]
     for stamp_s, pose in zip(stamps, poses.copy(), strict=False):
         assert xyz(pose.pose.position) == pytest.approx(truth[stamp_s], abs=0.004)
 
@@ -88,3 +95,26 @@ def test_a_pairing_waits_only_while_a_nearer_depth_image_may_come():
         pairing.offer(CompressedImage(header=header(stamp_s)))
         assert pairing.is_final == is_final
     assert pairing.message.header == header(9.99)
+
+
+@pytest.mark.parametrize(("geometry", "is_undistorted"), [("auto", True), ("rectified", False)])
+def test_a_raw_image_is_undistorted_by_its_camera_info(start, client, geometry, is_undistorted):
+    start(pacing="lockstep", image_geometry=geometry)
+    lens, block = Distortion((-0.3, 0.1, 0.0, 0.0, 0.0)), Block((0.65, 1.5, 0.06))
+    camera = DepthCamera(client, d=lens.coefficients, distortion_model="plumb_bob")
+    (instance,) = camera.show(*view(camera_at(), block, distortion=lens))[0].instances
+    assert (abs(instance.position.x - 0.635) < 0.015) == is_undistorted
+
+
+def test_depth_that_never_comes_gets_a_warning_with_the_candidates(spin, client):
+    remap = ["--ros-args", "-r", "depth:=camera/aligned_depth_to_color/image_raw"]
+    node = SegmentNode(
+        lambda *_: colour_segmenter(), namespace=client.get_namespace(), cli_args=remap
+    )
+    assert spin(node).start()
+    client.create_publisher(Image, "camera/depth/image_rect_raw", 1)
+    client.connect()
+    wait_for(lambda: client.exchange(RGB) and "no depth has come" in client.status()[0].message)
+    warning = client.logged("no depth has come")
+    assert "camera/depth/image_rect_raw" in warning
+    assert "align_depth.enable:=true" in warning

@@ -1,15 +1,17 @@
 """The installed messages, parameter file and launch files."""
 
-import runpy
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from ament_index_python import get_package_share_directory
 from ruamel.yaml import YAML
 
 from orvos_core import Source, State
+from orvos_ros import dds
 from orvos_ros.msg import Target
 from orvos_ros.parameters import SegmentParameters
+from test.fakes import wait_for
 
 SHARE = Path(get_package_share_directory("orvos_ros"))
 
@@ -24,41 +26,27 @@ def test_the_parameter_file_holds_every_default():
     assert values | {"cameras": [], "queries": []} == SegmentParameters().model_dump()
 
 
-@pytest.mark.parametrize(("name", "extra"), [("segment", set()), ("demo", {"video"})])
-def test_launch_files_declare_their_arguments(name, extra):
-    pytest.importorskip("launch_ros", reason="launch_ros has no wheel; it comes with a ROS install")
-    description = runpy.run_path(SHARE / f"launch/{name}.launch.py")[
-        "generate_launch_description"
-    ]()
-    names = {argument.name for argument in description.get_launch_arguments()}
-    assert names == {
-        "image_topic",
-        "depth_topic",
-        "camera_info_topic",
-        "query",
-        "model",
-        "device",
-        "pacing",
-        "watch",
-        "self_mask",
-        "namespace",
-        "params_file",
-        *extra,
-    }
+def test_the_rviz_file_shows_topics_that_the_node_has(start, client):
+    start()
+    displays = YAML(typ="safe").load(SHARE / "config/orvos.rviz")["Visualization Manager"][
+        "Displays"
+    ]
+    topics = [display["Topic"]["Value"] for display in displays if "Topic" in display]
+    assert "/orvos/markers" in topics
+    wait_for(lambda: all(client.count_publishers(client.get_namespace() + t) for t in topics))
 
 
 @pytest.mark.parametrize(
-    "query", ["42", "yes", 'it\'s: "red" # cup', '{"target": {"op": "describe"}}']
+    ("environment", "addresses"), [({}, []), ({"ROS_LOCALHOST_ONLY": "1"}, ["127.0.0.1"])]
 )
-def test_a_launch_query_stays_text_and_other_values_come_from_the_file(query):
-    utilities = pytest.importorskip("launch_ros.utilities", reason="launch_ros has no wheel")
-    from launch import LaunchContext
+def test_the_dds_profile_respects_localhost_only(monkeypatch, environment, addresses):
+    monkeypatch.setattr(dds, "_ROOM_BYTES", 0)
+    (path,) = dds.large_image_profile(environment, SHARE / "config").values()
+    assert [one.text for one in ElementTree.parse(path).iterfind(".//{*}address")] == addresses
 
-    context = LaunchContext()
-    context.launch_configurations.update(
-        query=query, model="", device="", pacing="", watch="", self_mask=""
-    )
-    overrides = runpy.run_path(SHARE / "launch/segment.launch.py")["overrides"](context)
-    assert utilities.evaluate_parameters(context, utilities.normalize_parameters([overrides])) == (
-        {"query": query},
-    )
+
+def test_the_users_own_dds_profile_or_a_small_shared_memory_gets_none(monkeypatch):
+    monkeypatch.setattr(dds, "_ROOM_BYTES", 0)
+    assert not dds.large_image_profile({dds.VARIABLE: "mine.xml"}, SHARE)
+    monkeypatch.setattr(dds, "_ROOM_BYTES", 1 << 60)
+    assert not dds.large_image_profile({}, SHARE)

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import DynamicCache, Qwen3VLForConditionalGeneration, vision_utils
 
 from orvos_core.geometry import Image
@@ -39,6 +39,7 @@ class Qwen3Vl(Backbone):
             raise ValueError(f"frame_side_px must be a multiple of {token_px}, not {side_px}")
         super().__init__(model, model.model.language_model, tokenizer, side_px, runtime)
         self.vision = model.model.visual
+        self.vision.patch_embed = _as_linear(self.vision.patch_embed.proj)
         self._grid = self.vision.num_grid_per_side, vision.spatial_merge_size
 
     def see(self, rgb: Image) -> Tensor:
@@ -85,6 +86,14 @@ class Qwen3Vl(Backbone):
         # Whole rows are picked by number: a boolean mask would make the host wait for the GPU.
         rows = torch.arange(levels.shape[1], device=levels.device)
         return {"visual_pos_masks": rows, "deepstack_visual_embeds": list(levels)}
+
+
+def _as_linear(convolution: Any) -> nn.Linear:
+    """The same for whole patches. Some versions of torch run a 16-bit Conv3d very slowly."""
+    weight = convolution.weight.flatten(1)
+    layer = nn.Linear(weight.shape[1], len(weight), device="meta")
+    layer.weight, layer.bias = nn.Parameter(weight, requires_grad=False), convolution.bias
+    return layer
 
 
 @cache  # Few sizes fit a budget of tokens, and a replay goes on reading its own.

@@ -1,5 +1,6 @@
 """Tells whether a frame's pixels still show an object: by its edges, or by its colours."""
 
+import math
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -16,6 +17,7 @@ _MIN_CELLS = 6
 _RIM, _SLACK = 3, 3
 """Cells around the box that count as its surroundings, and by which it may be misplaced."""
 _COLOUR_SAMPLES = 16
+_MIN_DETAIL_PX = 32
 _SAME_EDGES = 0.6
 _SIDE_SHARE, _MIN_SIDE_ENERGY, _SAME_SIDE = 0.4, 0.15, 0.85
 _PLAIN_CONTRAST = 0.6
@@ -153,14 +155,13 @@ class Appearance:
 
 
 def detail(image: Image, inside: Mask | None = None) -> float:
-    """The mean size of the Laplacian, over a mask without its outline."""
+    """The mean size of the Laplacian, over a mask without its outline. NaN if little is left."""
     grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     sizes = cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S))
     if inside is None:
         return cv2.mean(sizes)[0]
-    own = inside.astype(np.uint8)
-    core = cv2.erode(own, np.ones((3, 3), np.uint8), borderValue=0)
-    return cv2.mean(sizes, core if core.any() else own)[0]
+    core = cv2.erode(inside.astype(np.uint8), np.ones((5, 5), np.uint8), borderValue=0)
+    return cv2.mean(sizes, core)[0] if np.count_nonzero(core) >= _MIN_DETAIL_PX else math.nan
 
 
 def _gradients(grey: Any) -> Floats:

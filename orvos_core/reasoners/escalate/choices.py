@@ -24,10 +24,7 @@ _CHOSEN, _NUMBERED, _UNLISTED = 1.0, 0.85, 0.6
 def locate(first: Answer, context: Context) -> Located:
     """Every id that has a box on this frame, from the best source that knows it."""
     assert context.scene
-    seen = [
-        Referent(one.box, 0, one.mask, one.id, not one.misses and one.history.touched_by is None)
-        for one in context.scene.objects
-    ]
+    seen = [Referent.of(one, 0, one.id) for one in context.scene.objects]
     followed = (Referent(box, 0, id=id_, is_clear=False) for id_, box in context.followed.items())
     rivals = (Referent(rival.box, 0, id=rival.id) for rival in first.rivals)
     return {one.id: one for one in (*followed, *rivals, *seen, *first.referents) if one.id}

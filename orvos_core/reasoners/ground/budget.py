@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+import psutil
 import torch
 from safetensors import safe_open
 
@@ -30,6 +31,8 @@ def budget_gb(config: GroundConfig, device: torch.device) -> float:
     if device.type != "cuda":
         return config.memory_gb or math.inf
     free, total = torch.cuda.mem_get_info(device)
+    if torch.cuda.get_device_properties(device).is_integrated:
+        free = psutil.virtual_memory().available  # On a Jetson, CUDA counts the page cache as used.
     free += torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return min(config.memory_gb or _DEFAULT_SHARE * total / GB, free / GB)
 

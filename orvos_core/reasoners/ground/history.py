@@ -46,3 +46,11 @@ class FrameHistory:
         if still.time_s >= self._next_keyframe_s:
             self._reservoir.append(still)
             self._next_keyframe_s = still.time_s + _KEYFRAME_SPACING_S
+
+
+def thinned(stills: list[Still], most: int | None) -> list[Still]:
+    """Evenly, from the newest back to the oldest."""
+    if most is None or len(stills) <= most:
+        return stills
+    last = len(stills) - 1
+    return [stills[last - round(n * last / max(most - 1, 1))] for n in reversed(range(most))]

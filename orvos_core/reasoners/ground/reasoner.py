@@ -1,5 +1,6 @@
 """Locate, verify, steady."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -8,15 +9,16 @@ from orvos_core.config.ground import GroundConfig
 from orvos_core.geometry import Box, Image
 from orvos_core.reasoners import Answer, Context, Referent
 from orvos_core.reasoners.ground import numbering, prompts
-from orvos_core.reasoners.ground.history import FrameHistory, Still
+from orvos_core.reasoners.ground.history import FrameHistory, Still, thinned
 from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
 from orvos_core.reasoners.ground.replies import read_boxes, read_score
 from orvos_core.reasoners.ground.steadying import Held, bring_forward, settle
-from orvos_core.reasoners.ground.vlm import NoAnswerError, Vlm
+from orvos_core.reasoners.ground.vlm import ContextOverflowError, NoAnswerError, Vlm
 from orvos_core.reasoners.wording import as_words
 from orvos_core.video.frames import Frame
 
 _DUPLICATE_IOU = 0.8
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -37,6 +39,8 @@ class GroundReasoner:
     def __init__(self, config: GroundConfig, vlm: Vlm) -> None:
         self.config = config
         self._vlm = vlm
+        self._most_earlier: int | None = None
+        """Frames, once more have overflowed a server's context."""
 
     def start(self, query: str, ids: Iterator[int]) -> GroundState:
         return GroundState(query, self.new_history())
@@ -84,11 +88,31 @@ class GroundReasoner:
         objects: Sequence[numbering.Numbered] = (),
     ) -> tuple[list[Held], str]:
         """The referents that follow those `held`, or why there are none. Raises `NoAnswerError`."""
+        while True:
+            earlier = thinned(history.read(), self._most_earlier)
+            try:
+                return self._find(frame, words, earlier, held, interrupt, objects)
+            except ContextOverflowError as error:
+                if not earlier:
+                    raise NoAnswerError(f"{error}; give it a longer context") from None
+                if self._most_earlier is None:
+                    _log.warning("%s; from now on it is sent fewer earlier frames", error)
+                self._most_earlier = len(earlier) - 1
+
+    def _find(
+        self,
+        frame: Frame,
+        words: str,
+        earlier: list[Still],
+        held: Sequence[Held],
+        interrupt: Callable[[], object],
+        objects: Sequence[numbering.Numbered],
+    ) -> tuple[list[Held], str]:
         config = self.config
         shown = fit(frame.rgb, config.frame_tokens, self._vlm.token_px)
         grid = Grid.of(frame.rgb, shown, config.convention)
         current = Still(frame.time_s, numbering.drawn(shown, objects, grid.frame))
-        scene = prompts.scene(history.read(), current)
+        scene = prompts.scene(earlier, current)
         if objects:
             scene.append(prompts.objects(numbering.lines(objects, grid)))
         ask = self._vlm.show(scene, interrupt)

@@ -16,12 +16,24 @@ from pydantic import BaseModel, Field, ValidationError
 from orvos_core.api.errors import OrvosError
 from orvos_core.config.ground import KEY_VARIABLE, GroundConfig
 from orvos_core.reasoners.ground.replies import box_schema
-from orvos_core.reasoners.ground.vlm import Ask, NoAnswerError, Part, Question, Reply, quote
+from orvos_core.reasoners.ground.vlm import (
+    Ask,
+    ContextOverflowError,
+    NoAnswerError,
+    Part,
+    Question,
+    Reply,
+    quote,
+)
 
 _JPEG_QUALITY = 90
 _OPENINGS = 5
 _POLL_S = 0.1
 _HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|available context|maximum model length", re.IGNORECASE
+)
+"""As Ollama, llama.cpp and vLLM word it."""
 
 
 class _Token(BaseModel):
@@ -93,6 +105,7 @@ class RemoteVlm:
         direct = openai.DefaultAsyncHttpxClient(
             trust_env=False, follow_redirects=False, event_hooks={"request": [self._sign]}
         )
+        kind = NoAnswerError
         try:
             # The client's own timeout is for each read, and its retries would send an old frame.
             async with openai.AsyncOpenAI(
@@ -105,10 +118,12 @@ class RemoteVlm:
         except openai.APIStatusError as error:
             hint = f" (check {KEY_VARIABLE})" if error.status_code in (401, 403) else ""
             fault = f"answered {error.status_code}{hint}: {quote(error.response.text)}"
+            if _OVERFLOW.search(error.response.text):
+                kind = ContextOverflowError
         except openai.APIError as error:
             fault = f"cannot be reached: {quote(str(error.__cause__ or error))}"
         # Outside the handlers, so that no traceback holds what the server sent back.
-        raise NoAnswerError(f"the server {config.server} {fault}")
+        raise kind(f"the server {config.server} {fault}")
 
     async def _sign(self, request: Any) -> None:
         """The client adds headers from OPENAI_* variables, which were set for someone else."""

@@ -16,6 +16,10 @@ class NoAnswerError(Exception):
     """The model gave nothing usable, which says nothing of what is in view."""
 
 
+class ContextOverflowError(NoAnswerError):
+    """The prompt is longer than the server's context."""
+
+
 @dataclass(frozen=True)
 class Question:
     parts: Sequence[Part]

@@ -211,8 +211,7 @@ class Features:
         """A hint that takes no network: the log share of the colours named, in its box's middle."""
         if not (named := [*self.wording.own_colours, *self.wording.worn_colours]):
             return 0
-        box = self.crop.box
-        middle = self.crop.picture.rgb[box.padded(-box.width / 5, -box.height / 5).slices]
+        middle = self.crop.picture.rgb[self.crop.box.middle.slices]
         return math.log(colour_shares(middle.reshape(-1, 3))[named].min() + _TRACE_SHARE)
 
     def colour_lacking(self) -> float:

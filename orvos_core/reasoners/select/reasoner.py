@@ -1,7 +1,7 @@
 """The `select` reasoner: runs the query's program on the camera's scene."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.api.result import Rival
@@ -15,6 +15,7 @@ from orvos_core.query.selection import Candidate, Selection
 from orvos_core.reasoners import Answer, Context, Referent
 from orvos_core.reasoners.select.search import Search
 from orvos_core.reasoners.select.sightings import NetworkSightings
+from orvos_core.scene.listing import described
 from orvos_core.video.frames import Frame
 
 _MAX_WAIT_S = 10.0
@@ -56,14 +57,23 @@ class SelectReasoner:
         if is_early or (needs_motion(target) and not context.scene.motion):
             search.look(frame, context, interrupt)
             return Answer(undecided=True, reading=str(search.program))
-        return _answer(search.select(frame, context, interrupt), search.shown_ids)
+        answer = _answer(search.select(frame, context, interrupt), search.shown_ids)
+        if search.recalled and not answer.referents:
+            seen = described(search.recalled, search.recalled.place, in_view=False)
+            ago_s = frame.stamp_s - seen.last_seen_s
+            reason = f"{answer.reason}; it was last seen {ago_s:.0f} s ago"
+            return replace(answer, last_seen=seen, reason=reason, is_doubtful=False)
+        return answer
 
 
 def _answer(selection: Selection, ids: Mapping[int, int]) -> Answer:
     near_miss = max((_chance(one) for one in selection.candidates if not one.passes), default=0)
     surest = min((one.score for one in selection.chosen), default=near_miss)
     return Answer(
-        tuple(_referent(one, ids[one.object.id]) for one in selection.chosen),
+        tuple(
+            Referent.of(c.object, float(c.score), ids[c.object.id], c.noun)
+            for c in selection.chosen
+        ),
         reading=selection.reading,
         reason=selection.reason,
         rivals=tuple(
@@ -78,9 +88,3 @@ def _answer(selection: Selection, ids: Mapping[int, int]) -> Answer:
 
 def _chance(one: Candidate) -> float:
     return float(min(one.score, *(verdict.chance for verdict in one.verdicts)))
-
-
-def _referent(chosen: Candidate, id_: int) -> Referent:
-    one = chosen.object
-    is_clear = not one.misses and one.history.touched_by is None
-    return Referent(one.box, float(chosen.score), one.mask, id_, is_clear)

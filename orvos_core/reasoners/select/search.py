@@ -13,6 +13,7 @@ from orvos_core.perception.observation import Observation
 from orvos_core.perception.tiles import TileScan
 from orvos_core.query.evaluation import evaluate
 from orvos_core.query.program import Count, Describe, Program, Rank, walk
+from orvos_core.query.recall import recall
 from orvos_core.query.selection import Memory, Selection
 from orvos_core.reasoners import Context
 from orvos_core.reasoners.select.features import kind_logits
@@ -20,7 +21,7 @@ from orvos_core.reasoners.select.following import lasting_ids, with_followed
 from orvos_core.reasoners.select.inspector import NetworkInspector, Notebook
 from orvos_core.reasoners.select.sightings import NetworkSightings
 from orvos_core.scene.matching import SAME_BOX_IOU
-from orvos_core.scene.objects import Scene
+from orvos_core.scene.objects import Scene, TrackedObject
 from orvos_core.scene.tracker import SceneTracker
 from orvos_core.video.frames import Frame
 
@@ -45,6 +46,8 @@ class Search:
         self._memory = Memory()
         self.shown_ids: dict[int, int] = {}
         """For the last selection's objects."""
+        self.recalled: TrackedObject | None = None
+        """Where the program asks for it and nothing in view fits: the last seen that did."""
         self._doubted: set[int] = set()
         self._last: Scene | None = None
         self._notes: frozenset[str] = frozenset()
@@ -75,7 +78,9 @@ class Search:
             scene, inspector = self._view(frame, context, own, interrupt)
             selection = evaluate(self.program, scene, inspector, self._config, self._memory)
         chosen = [one.object for one in selection.chosen]
-        self._memory = selection.memory
+        self._memory, self.recalled = selection.memory, None
+        if self.program.last_seen and not chosen:
+            self.recalled = recall(self.program, scene, inspector, self._config)
         self._doubted &= {o.id for o in (*scene.objects, *scene.gone)} - {o.id for o in chosen}
         self._last = replace(scene, objects=(*scene.objects, *chosen))
         self.shown_ids = lasting_ids(selection, followed, self.shown_ids, scene.time_s)

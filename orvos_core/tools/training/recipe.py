@@ -10,6 +10,8 @@ from orvos_core.config.model_names import beside
 from orvos_core.config.profiles import DEVICE_PATTERN, Precision
 from orvos_core.paper.settings import NetworkConfig
 
+_SHIPPED = Path(__file__).parents[2] / "recipes"
+
 
 class SamplingConfig(Settings):
     clip_frames: int = Field(default=8, ge=1, le=256)
@@ -53,6 +55,10 @@ class Recipe(Settings):
 
 
 def read_recipe(path: Path) -> Recipe:
+    """A file, or the bare name of a recipe that ships with the package."""
+    shipped = _SHIPPED / f"{path.stem}.yaml"
+    if str(path) in (shipped.stem, shipped.name) and shipped.is_file() and not path.is_file():
+        path = shipped
     if not (settings := read_yaml(path, "recipe")):
         raise OrvosError(f"the recipe {path} is empty")
     for section in ("network", "sampling"):
