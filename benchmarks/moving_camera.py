@@ -102,6 +102,7 @@ def figures(got):
         "within_33_ms": 1 - int(health["late_frames"]) / int(health["published_frames"]),
     }
     still = {"offset_cm_median": np.median(offsets_cm), "offset_cm_max": offsets_cm.max()}
+    still["within_2_cm"] = np.mean(offsets_cm < 2)
     moving = {"velocity_error_median": np.median(errors), "within_a_tenth": np.mean(errors < 0.1)}
     return common, {"red": still, "green": moving}
 

@@ -1,6 +1,8 @@
 """Fits a box to the side of an object that a depth camera sees."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,8 @@ _ON_PLANE_SHARE = 0.02
 _STRAY_SHARE = 0.005
 
 
-class OrientedBox(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class OrientedBox:
     """Around what is visible, so it lacks the object's far side."""
 
     centre: Vector
@@ -27,7 +30,7 @@ class OrientedBox(NamedTuple):
     rotation: NDArray[np.float64]
     """Its axes are the columns."""
 
-    @property
+    @cached_property
     def quaternion(self) -> tuple[float, ...]:
         """x, y, z, w."""
         from scipy.spatial.transform import Rotation  # Slow to import.

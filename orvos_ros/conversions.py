@@ -71,7 +71,7 @@ def image_message(pixels: NDArray[Any], header: Header) -> Image:
         width=width,
         encoding=f"mono{8 * pixels.itemsize}" if pixels.ndim == 2 else "rgb8",
         step=pixels.nbytes // height,
-        data=array("B", pixels.tobytes()),  # rclpy checks any other type byte by byte.
+        data=_bytes(pixels),
     )
 
 
@@ -83,7 +83,7 @@ def jpeg_message(rgb: geometry.Image, header: Header) -> CompressedImage:
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
     label = "rgb8; jpeg compressed bgr8"
-    return CompressedImage(header=header, format=label, data=array("B", jpeg.tobytes()))
+    return CompressedImage(header=header, format=label, data=_bytes(jpeg))
 
 
 def instance_mask_message(result: orvos_core.Result) -> Image:
@@ -205,9 +205,16 @@ def cloud_message(surface: Surface, header: Header) -> PointCloud2:
         ],
         point_step=12,
         row_step=points.nbytes,
-        data=array("B", points.tobytes()),
+        data=_bytes(points),
         is_dense=True,
     )
+
+
+def _bytes(values: NDArray[Any]) -> "array[int]":
+    """rclpy checks any other type byte by byte."""
+    data = array("B")
+    data.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
+    return data
 
 
 def xyz(kind: Any, values: Sequence[float]) -> Any:

@@ -34,7 +34,7 @@ class Traffic:
     received: int = 0
     published: int = 0
     late: int = 0
-    """Published more than 33 ms after they came."""
+    """Their last mask left more than 33 ms after they came."""
     dropped: int = 0
     bad: int = 0
 
@@ -85,7 +85,7 @@ class Pipeline:
         """For the queue and the list of lanes. Nothing is computed or published under it."""
         self._lanes: list[Lane] = []
         self._queue: deque[_Item] = deque(maxlen=queue_size)
-        self._served_at = time.monotonic()
+        self._served_at = self._offered_at = time.monotonic()
         self._stopped_at: float | None = None
         self._is_serving = self._must_reset = False
         self._mask: Mask | None = None
@@ -202,7 +202,7 @@ class Pipeline:
                 break
         self._served_at = time.monotonic()
         self.traffic.published += 1
-        self.traffic.late += self._served_at - item.came_at > _LATE_S
+        self.traffic.late += self._offered_at - item.came_at > _LATE_S
         self._objects.publish(
             frame, self._rig.max_age_s, lambda: self._must_reset or self._stopped_at is not None
         )
@@ -243,6 +243,7 @@ class Pipeline:
             if result.present and self._body_unknown:
                 result = result.withheld(self._body_unknown)
             with lane.guard:
+                self._offered_at = time.monotonic()
                 if not self._must_reset and lane.offer(result, frame):
                     break
         return True

@@ -30,6 +30,8 @@ def resolve(tmp_path):
 @pytest.fixture
 def gpu(monkeypatch):
     def gpu(total_gb, free_gb, dtype=torch.bfloat16):
+        discrete = SimpleNamespace(is_integrated=False)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: discrete)
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free_gb * GB, total_gb * GB))
         for name in ("memory_reserved", "memory_allocated"):
             monkeypatch.setattr(torch.cuda, name, lambda _: 0)

@@ -29,6 +29,7 @@ _MIN_POINTS = 3
 _MAX_ZOOM = 2.0
 _MIN_KEPT_SHARE = 0.6
 _COLOUR_LEVELS = 16
+_LAG_GAIN = 0.5
 _MAX_COLOUR_ODDS = 4
 _COLOUR_PULL = 0.75
 """Cells by which a unit of log odds moves the outline."""
@@ -47,6 +48,11 @@ class _Patch(NamedTuple):
         width, height = (max(round(n / cell), _MIN_PATCH_SIDE_PX) for n in (box.width, box.height))
         x, y = box.centre[0] - cell * width / 2, box.centre[1] - cell * height / 2
         return cls(np.array([[cell, 0, x], [0, cell, y], [0, 0, 1]]), (width, height))
+
+    def shifted(self, cells: Floats) -> "_Patch":
+        return self._replace(
+            to_frame=self.to_frame @ [[1, 0, cells[0]], [0, 1, cells[1]], [0, 0, 1]]
+        )
 
     def cut(self, image: Image) -> Image:
         """Four samples to a cell, so that fine texture does not alias."""
@@ -100,8 +106,11 @@ class Carried:
         odds = np.log(own / other).clip(-_MAX_COLOUR_ODDS, _MAX_COLOUR_ODDS)
         self._pulls = (_COLOUR_PULL * odds).astype(np.float32)
         self._rgb, self._noise = rgb, noise_level(rgb)
-        self._shape: Any = _depth(inside) + share - inside - self._pull(rgb)
-        """How far inside the outline each cell is, less the pull: only its changes count."""
+        depth = _depth(inside) + share - inside
+        self._shape: Any = cv2.merge([depth, depth - self._pull(rgb)])
+        """How far inside the outline each cell is; and less the pull, as only its changes count."""
+        self._lag = np.zeros(2, np.float32)
+        """Cells by which the pull last moved the whole. Flow lags behind a plain object."""
         self._to_cells = np.linalg.inv(self._patch.to_frame)
         own = np.reshape(
             cv2.findNonZero(instance.mask[instance.box.slices].view(np.uint8)), (-1, 2)
@@ -126,10 +135,11 @@ class Carried:
         if (patch := self._moved(frame, flows)) is None:
             self._instance = None
             return None
-        self._patch = patch
+        self._patch = patch = patch.shifted(self._lag)
         before, self._rgb = self._rgb, patch.cut(frame.rgb)
-        self._shape = pulled_back(self._shape, _fine_flow(self._rgb, before))
-        depth = self._shape + self._pull(self._rgb)
+        self._shape = pulled_back(self._shape, _fine_flow(self._rgb, before) - self._lag)
+        depth = self._shape[..., 1] + self._pull(self._rgb)
+        self._lag = _LAG_GAIN * _offset(self._shape[..., 0] > 0, depth > 0)
         if (depth > 0).sum() >= _MIN_KEPT_SHARE * self._source.area * self._to_cells[0, 0] ** 2:
             mask = patch.paste(depth, frame)
         else:  # It is too thin for the cells, or its colours have all changed.
@@ -169,6 +179,14 @@ def _depth(inside: Mask) -> Floats:
         for part in (inside, ~inside)
     )
     return cast(Floats, np.where(inside, within - 0.5, 0.5 - without))
+
+
+def _offset(first: Mask, second: Mask) -> Floats:
+    """From one centroid to the other."""
+    a, b = (cv2.moments(mask.view(np.uint8), binaryImage=True) for mask in (first, second))
+    if not (a["m00"] and b["m00"]):
+        return np.zeros(2, np.float32)
+    return np.array([b[m] / b["m00"] - a[m] / a["m00"] for m in ("m10", "m01")], np.float32)
 
 
 def _fine_flow(start: Image, end: Image) -> Floats:
