@@ -15,6 +15,7 @@ import tifffile
 from numpy.typing import NDArray
 
 from orvos_core.api.errors import MAX_PIXELS, BadFrameError, check_size, first_line
+from orvos_core.video.reading import silence_opencv
 
 _SUFFIXES = {
     "JPEG": ".jpg .jpeg .jpe .jfif .mpo",
@@ -94,7 +95,7 @@ class ImageFile:
 
     def _read_deep(self, page: Page) -> NDArray[Any]:
         data, flags = np.memmap(self._path, mode="r"), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        silence_opencv()
         _, pages = cv2.imdecodemulti(data, flags, None, (page.number, page.number + 1))
         if not pages:
             raise ValueError("its pixels are truncated or damaged")

@@ -5,7 +5,9 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import cv2
 
 from orvos_core.geometry import Image
 
@@ -42,3 +44,9 @@ def fingerprint(paths: Iterable[Path]) -> str:
     """Changes when one of the files is renamed or rewritten. It reads none of them."""
     facts = [(p.name, (stat := p.stat()).st_size, stat.st_mtime_ns) for p in paths if p.is_file()]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def silence_opencv() -> None:
+    """Its decoders print their own complaints. In 4.11 the function is at the top level."""
+    opencv: Any = getattr(cv2.utils, "logging", cv2)
+    opencv.setLogLevel(0)

@@ -14,7 +14,7 @@ from orvos_core.geometry import Image
 from orvos_core.video.bags import BagTopic, is_bag
 from orvos_core.video.image_file import IMAGE_SUFFIXES
 from orvos_core.video.messages import ENCODINGS
-from orvos_core.video.reading import UNSTATED_FPS, ReadLog, fingerprint
+from orvos_core.video.reading import UNSTATED_FPS, ReadLog, fingerprint, silence_opencv
 from orvos_core.video.reading import Stamped as Stamped
 from orvos_core.video.stills import Stills, entries_of, matches_of
 from orvos_core.video.video_file import VideoFile
@@ -105,7 +105,7 @@ def _stills(source: str, entries: list[Path], fps: float | None) -> Footage:
 
 
 def _camera(index: int) -> Footage:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    silence_opencv()
     capture = cv2.VideoCapture(index)
     if not capture.isOpened():
         raise OrvosError(f"cannot open camera {index}")

@@ -70,8 +70,7 @@ def agrees(network, folder, image=IMAGE, part=Plain, **how):
 def test_a_graph_is_exported_once_for_images_of_any_size(tmp_path, kept):
     network, free, image = convolution(tmp_path), ((2, 3),), torch.rand(1, 3, 11, 5)
     assert agrees(network, tmp_path, free_axes=free)
-    unloadable = Pretrained(str(tmp_path), RUNTIME, None)
-    (output,) = unloadable.graph(Plain, Compiling(free_axes=free))(image)
+    (output,) = graph_of(None, tmp_path, free_axes=free)(image)
     assert torch.allclose(output, network(image), atol=1e-5)
     assert len(list(kept.iterdir())) == 1
 

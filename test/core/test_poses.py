@@ -26,6 +26,12 @@ def driven(t):
     return camera_at(-0.2 + 0.3 * t, 0.2 * t, yaw_deg=-8 + 12 * t)
 
 
+def let_the_models_catch_up(stream):
+    """However busy the machine is."""
+    for stage in Stage:
+        stream._pacing.submit(stage, int).result()
+
+
 def play(stream, block_at, frames=45):
     """The instances at 30 Hz, once the target has been found."""
     rgb, depth = view(driven(0), block_at(0))
@@ -35,8 +41,7 @@ def play(stream, block_at, frames=45):
         rgb, depth = view(driven(t), block_at(t))
         if (result := stream.step(rgb, next(stamps), depth, pose=driven(t))).present:
             yield t, result.instances[0]
-        for stage in Stage:  # Live, the models keep up however busy the machine is.
-            stream._pacing.submit(stage, int).result()
+        let_the_models_catch_up(stream)
 
 
 @PACINGS
@@ -76,6 +81,7 @@ def test_depth_that_comes_late_is_measured_with_its_own_frame():
         spatial = Spatial(lambda d=depth: d, camera_at, has_come=lambda t=t: t in come)
         result = stream.process(stream.camera.observe(rgb, t / 30, spatial, header=t))
         come.add(t - 1)
+        let_the_models_catch_up(stream)
         located |= {one.header: one.instances[0].position[0] for one in result.located}
         if len(located) > 8 and result.located:
             break

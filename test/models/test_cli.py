@@ -14,6 +14,7 @@ import PIL.Image
 import pytest
 
 from orvos_core.datasets import open_dataset
+from orvos_core.tools.training.recipe import read_recipe
 from orvos_core.video.sources import open_footage
 from test.bags import write_bag
 from test.photos import CAT, CUP
@@ -112,6 +113,7 @@ def test_a_bag_is_labelled_and_trains_the_real_models(orvos, tmp_path):
     assert open_dataset(tmp_path / "set").truth("run-000", "0", "00001").mean() > 0.1
 
     recipe = Path(__file__).parents[2] / "config/train/cpu.yaml"
+    assert read_recipe(Path("cpu")) == read_recipe(recipe)
     done = orvos("train", recipe, "--data", "set", "--out", "taught", "--steps", 1)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "taught/weights.safetensors").stat().st_size < 30e6

@@ -182,11 +182,14 @@ def _depth(inside: Mask) -> Floats:
 
 
 def _offset(first: Mask, second: Mask) -> Floats:
-    """From one centroid to the other."""
+    """From one centroid to the other, if the whole has moved that way and not just a limb."""
     a, b = (cv2.moments(mask.view(np.uint8), binaryImage=True) for mask in (first, second))
     if not (a["m00"] and b["m00"]):
         return np.zeros(2, np.float32)
-    return np.array([b[m] / b["m00"] - a[m] / a["m00"] for m in ("m10", "m01")], np.float32)
+    offset = np.array([b[m] / b["m00"] - a[m] / a["m00"] for m in ("m10", "m01")], np.float32)
+    x, y = np.round(offset / max(np.abs(offset).max(), 1e-6)).astype(int)
+    overlaps = [np.count_nonzero(one & second) for one in (first, np.roll(first, (y, x), (0, 1)))]
+    return offset * np.float32(overlaps[1] > overlaps[0])
 
 
 def _fine_flow(start: Image, end: Image) -> Floats:
