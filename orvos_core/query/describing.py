@@ -27,7 +27,7 @@ _PLAUSIBLE = -2.0
 _SURE = 3.0
 _DOUBT = 2.0
 """Odds this near the bar are worth the VLM's time."""
-_SURE_MATCH, _CHALLENGERS, _A_THING = 1.0, 2, 0.3
+_SURE_MATCH, _A_THING = 1.0, 0.3
 _MAX_ODDS = 5.0
 """So that no one observation outweighs several."""
 _CONTRADICTION = 4.0
@@ -115,9 +115,8 @@ class Describer:
         kept = [one for one in new if self._is_held(one) or self._prior(one)]
         others = sorted((o for o in new if o not in kept), key=lambda one: one.id in self.past)
         strong = [one for one in others if odds[one] > 0]
-        is_by_looks = self.is_unique and gate.has_traits(self.wanted)
         weak = [one for one in others if one not in strong and one.score > _A_THING]
-        return kept + strong[: _CHALLENGERS if is_by_looks else None] + weak[:1]
+        return kept + strong[: self.config.max_candidates] + weak[:1]
 
     def _is_sure_match(self, one: TrackedObject) -> bool:
         if one.misses or not self._is_held(one):
