@@ -18,6 +18,7 @@ from typing import Annotated
 import typer
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # So that it also runs as a file.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # As `Segmenter.load` does.
 
 from benchmarks.stock import StockSam
 from orvos_core import Camera

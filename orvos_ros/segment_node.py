@@ -1,6 +1,5 @@
 """The lifecycle node. Configuring loads the models; activating starts reading images."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -282,7 +281,6 @@ class SegmentNode(SafeLifecycleNode):
 
 
 def main() -> int:
-    # Idle threads of torch's and OpenCV's would spin on cores that the cameras and models need.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # OpenCV's idle threads would spin on cores that the cameras and models need.
     cv2.setNumThreads(1)
     return process.run(SegmentNode)

@@ -1,5 +1,6 @@
 """Loads the weights once and opens streams on them."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +28,8 @@ class Segmenter:
         The first call downloads weights and compiles them. `cache` is a folder that keeps the
         networks' outputs, for repeated trials on the same footage.
         """
+        # Otherwise torch's idle threads spin on the cores that the next network needs.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         # These take seconds to import, which --help should not wait for.
         try:
             import torch
