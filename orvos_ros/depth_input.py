@@ -27,6 +27,7 @@ _WAIT_S = 0.15
 """After a colour image, for a depth image that is still on its way."""
 _SAME_STAMP_S = 0.002
 _SILENCE_S = 3.0
+_RECTIFIED = re.compile(r"[/_](rect|undistort)")
 _PINHOLE_MODELS, _FISHEYE_MODELS = (
     ("plumb_bob", "rational_polynomial", ""),
     ("equidistant", "fisheye"),
@@ -63,7 +64,7 @@ class DepthInput:
         self._is_expected = is_remapped or bool(settings().target_frame or settings().fixed_frame)
         self._first_image_at: float | None = None
         # By image_proc's convention, as camera_info is the same for both.
-        is_named_so = "rect" in re.split("[/_]", node.resolve_topic_name(topic(camera, "image")))
+        is_named_so = bool(_RECTIFIED.search(node.resolve_topic_name(topic(camera, "image"))))
         geometry = settings().image_geometry
         self._is_rectified = is_named_so if geometry == "auto" else geometry == "rectified"
         self._arrived = threading.Condition()

@@ -20,6 +20,7 @@ from orvos_ros.conversions import stamp_seconds, to_pose
 
 _POLL_S = 0.002
 _RECENT_S = 0.2
+_COMPLAINT_S = 10.0
 
 
 class Tf:
@@ -50,12 +51,13 @@ class CameraFrames:
     ) -> None:
         self.tf, self.is_fixed = tf, bool(fixed)
         self._optical, self._target, self._core = optical, target or fixed, fixed or target
-        self._failures: dict[str, str] = {}
+        self._failures: dict[str, tuple[float, str]] = {}
 
     @property
     def complaint(self) -> str:
-        """Why the last frame that needed a transform got none."""
-        return next(filter(None, self._failures.copy().values()), "")
+        """Why the last frame that needed a transform got none, if that was lately."""
+        since = time.monotonic() - _COMPLAINT_S
+        return next((why for at, why in self._failures.copy().values() if at > since), "")
 
     def header(self, image: Header) -> Header:
         """For the positions that were measured on that image."""
@@ -129,7 +131,10 @@ class CameraFrames:
     def _tried(self, target: str, lookup: Callable[[Any], Any]) -> Any:
         assert self.tf
         try:
-            found, self._failures[target] = lookup(self.tf.buffer), ""
+            found = lookup(self.tf.buffer)
         except self.tf.error as error:
-            found, self._failures[target] = None, f"no position in {target}: {first_line(error)}"
+            why = f"no position in {target}: {first_line(error)}"
+            self._failures[target] = time.monotonic(), why
+            return None
+        self._failures.pop(target, None)
         return found

@@ -22,6 +22,7 @@ jobs:
       - name: Test
         run: >
           docker run --rm --shm-size 1g --workdir /ws/src/orvos_ros
-          --env ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST orvos bash -c
-          'pip install ".[dev]" "numpy<2" && orvos doctor --download --model cpu &&
-          python -m pytest --disable-plugin-autoload -p xdist -n 2 --dist loadgroup'
+          --env ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST --env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+          orvos bash -c
+          'pip install ".[dev]" "numpy<2" "pytest>=8" && orvos doctor --download --model cpu &&
+          python -m pytest -p xdist.plugin -n 2 --dist loadgroup'
