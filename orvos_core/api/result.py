@@ -60,6 +60,14 @@ class Instance:
         vars(moved).update(surface=surface, velocity=velocity)
         return moved
 
+    def with_mask(self, mask: Mask, within: Box) -> "Instance | None":
+        """None for an empty one. Knowing where it lies saves a pass over the whole frame."""
+        if not within.area or not (box := Box.around(mask[within.slices])).area:
+            return None
+        other = replace(self, mask=mask)
+        vars(other)["box"] = box.moved(int(within.x0), int(within.y0))
+        return other
+
     def transformed(self, pose: Pose | None) -> "Instance":
         """In another frame, or with no place if the way there is not known."""
         if pose is None or not self.surface:
@@ -86,7 +94,7 @@ class Instance:
 
     @cached_property
     def area(self) -> int:
-        return int(np.count_nonzero(self.mask))
+        return int(np.count_nonzero(self.mask[self.box.slices]))
 
     @cached_property
     def centroid(self) -> tuple[float, float]:
@@ -194,5 +202,5 @@ class Result:
     def mask(self) -> Mask:
         union = np.zeros(self.shape, bool)
         for instance in self.instances:
-            union |= instance.mask
+            union[instance.box.slices] |= instance.mask[instance.box.slices]
         return union

@@ -6,7 +6,6 @@ inside the patch then bends the outline, and the object's colours pull it back t
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import cv2
@@ -69,7 +68,8 @@ class _Patch(NamedTuple):
     def pixels(self, cells: NDArray[Any]) -> Floats:
         return np.asarray(cells @ self.to_frame[:2, :2].T + self.to_frame[:2, 2], np.float32)
 
-    def paste(self, depth: Floats, frame: Frame) -> Mask:
+    def paste(self, depth: Floats, frame: Frame) -> tuple[Mask, Box]:
+        """The mask, and the part of the frame that was written to."""
         mask = np.zeros(frame.shape, bool)
         corners = self.pixels(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * self.size)
         reach = Box(*np.floor(corners.min(axis=0)), *np.ceil(corners.max(axis=0)))
@@ -78,7 +78,7 @@ class _Patch(NamedTuple):
             levels = (128 + 32 * depth).clip(0, 255).astype(np.uint8)
             size = round(window.width), round(window.height)
             mask[window.slices] = cv2.warpAffine(levels, to_window, size) >= 128
-        return mask
+        return mask, window
 
 
 class Carried:
@@ -141,11 +141,12 @@ class Carried:
         depth = self._shape[..., 1] + self._pull(self._rgb)
         self._lag = _LAG_GAIN * _offset(self._shape[..., 0] > 0, depth > 0)
         if (depth > 0).sum() >= _MIN_KEPT_SHARE * self._source.area * self._to_cells[0, 0] ** 2:
-            mask = patch.paste(depth, frame)
+            mask, window = patch.paste(depth, frame)
         else:  # It is too thin for the cells, or its colours have all changed.
             source, fit = self._source.mask.view(np.uint8), (patch.to_frame @ self._to_cells)[:2]
             mask = cv2.warpAffine(source, fit, source.shape[::-1], flags=cv2.INTER_NEAREST) > 0
-        self._instance = replace(self._source, mask=mask) if mask.any() else None
+            window = bounds(mask)
+        self._instance = self._source.with_mask(mask, window)
         return self._instance
 
     def _pull(self, rgb: Image) -> Floats:
