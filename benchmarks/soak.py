@@ -153,6 +153,8 @@ class Watcher:
         self.counts, self.longest_wait_s = Counter(), 0
         self._answered_at, self._answered_stamp_s = time.monotonic(), 0
         self._real_ids = set()
+        self.missed = set()
+        """The mishaps with any result on nothing."""
         self._masks, self._targets = (
             client.create_subscription(kind, f"orvos/{camera.name}/{name}/{topic}", print, 30)
             for kind, topic in ((Image, "mask"), (Target, "target"))
@@ -181,6 +183,7 @@ class Watcher:
         pairs = zip(target.instances, boxes, strict=True)
         ids = {one.id for one, box in pairs if any(box.share_inside(p) > 0.8 for p in empty)}
         if ids:
+            self.missed.add((self._camera.name, *empty))
             self.counts[f"on_nothing_{mishap}" if ids & self._real_ids else "on_smear"] += 1
         elif not mishap:
             self._real_ids |= {one.id for one in target.instances}
@@ -238,6 +241,7 @@ def soak(client, node, clips, seconds):
         **{f"{kind}s": sum(camera.mishaps[kind] for camera in cameras) for kind in KINDS},
         **{f"present_on_nothing_{kind}": counts[f"on_nothing_{kind}"] for kind in KINDS},
         "present_on_smear": counts["on_smear"],
+        "mishaps_with_any": len(set().union(*(watcher.missed for watcher in watchers.values()))),
         "errors": counts["ERROR"],
         "fewest_answers": min(watcher.counts["answers"] for watcher in watchers.values()),
         "longest_wait_s": max(watcher.longest_wait_s for watcher in watchers.values()),

@@ -183,8 +183,14 @@ def test_a_stream_that_rewinds_while_it_waits_keeps_its_place_in_line():
 
 def test_flow_is_computed_only_when_there_is_a_mask_to_carry(monkeypatch):
     measure, measured = Flow._measure, []
-    monkeypatch.setattr(Flow, "_measure", lambda flow: measured.append(1) or measure(flow))
-    views = itertools.cycle(scene(red=(x, 20, x + 20, 40)) for x in (20, 22, 24, 22))
+    size = 164, 120  # An earlier test's worker may still be measuring its own.
+
+    def counted(flow):
+        measured.extend([1] * (tuple(flow._size) == size))
+        return measure(flow)
+
+    monkeypatch.setattr(Flow, "_measure", counted)
+    views = itertools.cycle(scene(size, red=(x, 20, x + 20, 40)) for x in (20, 22, 24, 22))
     stamps = itertools.count(0, 1 / 300)
     with colour_segmenter().stream("green", "live") as stream:
         wait_for(lambda: stream.step(next(views), next(stamps)).state is State.ABSENT)
