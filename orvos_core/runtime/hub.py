@@ -66,8 +66,9 @@ def pretrained(name: str) -> Iterator[str]:
 
 def load_network(architecture: Any, folder: str, runtime: Runtime, **options: Any) -> Any:
     """Load safetensors weights for inference, refusing any that leave a layer random."""
+    # On a GPU, transformers would otherwise download kernels from the hub and run them.
     network, report = architecture.from_pretrained(
-        folder, use_safetensors=True, output_loading_info=True, **options
+        folder, use_safetensors=True, use_kernels=False, output_loading_info=True, **options
     )
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"it has no weights for {missing[0]} and {len(missing) - 1} more")
