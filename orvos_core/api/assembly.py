@@ -32,7 +32,10 @@ def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
     if ground and not escalates:
         _warm_up(sam, runtime)
         return LoadedModels(profile, ground, sam)
-    models = PerceptionModels.load(profile.select, runtime, sam, lambda: _warm_up(sam, runtime))
+    meanwhile = sam.warm_up if runtime.uses_openvino else tuple
+    models = PerceptionModels.load(profile.select, runtime, sam, meanwhile)
+    if not runtime.uses_openvino:  # torch.compile starts again after each new class of model.
+        _warm_up(sam, runtime)
     # The first sentence loads the grammar and the lexicon, which can go on beside the first frame.
     threading.Thread(target=parse, args=["the red cups"], name="orvos-grammar").start()
     # NumPy's idle threads spin after each product, and slow the next network by half.
