@@ -95,9 +95,9 @@ def test_every_page_is_a_frame(tmp_path, suffix):
 
 def test_a_deep_stack_keeps_its_levels_and_leaves_out_its_thumbnail(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
-        tiff.write(RAMP * np.uint16(4))
+        tiff.write(RAMP.astype(np.uint16) * 4)
         tiff.write(RAMP[::2, ::2], subfiletype=1)
-        tiff.write(RAMP // 5 * np.uint16(4))
+        tiff.write(RAMP.astype(np.uint16) // 5 * 4)
     read = [rgb[..., 0] for rgb, _ in open_footage(str(tmp_path / "a.tif")).frames]
     assert np.array(read, int) == pytest.approx(np.array([RAMP, RAMP // 5]), abs=1)
 
@@ -122,7 +122,10 @@ def test_a_photo_with_a_second_picture_inside_is_one_frame(tmp_path):
 )
 def test_a_deep_file_looks_like_its_8_bit_twin(tmp_path, twin, suffix, dtype, gain, offset):
     deep = (twin.astype(float) * gain + offset).astype(dtype)
-    cv2.imwrite(str(tmp_path / f"a.{suffix}"), deep[..., ::-1] if deep.ndim == 3 else deep)
+    lossless = [cv2.IMWRITE_TIFF_COMPRESSION, 1] * (suffix == "tif")
+    cv2.imwrite(
+        str(tmp_path / f"a.{suffix}"), deep[..., ::-1] if deep.ndim == 3 else deep, lossless
+    )
     assert np.abs(read_rgb(tmp_path / f"a.{suffix}").astype(int) - np.atleast_3d(twin)).max() <= 2
 
 
