@@ -4,9 +4,11 @@ import json
 
 import numpy as np
 import PIL.Image
+from safetensors.torch import load_file
 
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import META_FILE, image_path, mask_path
+from orvos_core.paper.checkpoint import WEIGHTS
 from orvos_core.tools.training.corpus import Corpus
 from orvos_core.tools.training.recipe import Recipe
 from orvos_core.tools.training.state import RunState
@@ -76,9 +78,11 @@ def recipe_settings(bases, **changes):
     } | changes
 
 
-def train(out, data, settings, resume=False, hold_out=()):
+def train(out, data, settings, resume=False, hold_out=(), start_from=None):
     """Returns the trainer and its reports."""
     recipe = Recipe.model_validate(settings)
     corpus = Corpus.split([open_dataset(data)], hold_out=hold_out)
-    trainer = Trainer(recipe, corpus, out, RunState(out, recipe, corpus, resume))
+    trainer = Trainer(corpus, out, RunState(out, recipe, corpus, resume))
+    if start_from:
+        trainer.network.load_state_dict(load_file(start_from / WEIGHTS), strict=False)
     return trainer, list(trainer.run())

@@ -41,8 +41,8 @@ def _language(tokenizer, width):
     }
 
 
-def smolvlm(folder, width=32, side_tokens=2, seed=0):
-    tokenizer = _tokenizer(folder)
+def smolvlm(folder, width=32, side_tokens=2, seed=0, text=TEXT):
+    tokenizer = _tokenizer(folder, text)
     torch.manual_seed(seed)
     vision = {
         "hidden_size": 16,

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -12,7 +13,9 @@ from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.tracking.encoder import Sam2Base
 from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.query.parsing import parse
+from orvos_core.reasoners import Reasoner
 from orvos_core.reasoners.escalate.reasoner import EscalatingReasoner
+from orvos_core.reasoners.fallback import FallbackReasoner
 from orvos_core.reasoners.ground.budget import SMALLEST, largest_that_fits
 from orvos_core.reasoners.ground.loading import load_ground
 from orvos_core.reasoners.select.reasoner import SelectReasoner
@@ -32,6 +35,14 @@ def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
     if ground and not escalates:
         _warm_up(sam, runtime)
         return LoadedModels(profile, ground, sam)
+    select = _select(profile, runtime, sam)
+    if ground:
+        return LoadedModels(profile, EscalatingReasoner(select, ground), sam, select.detect)
+    return LoadedModels(profile, select, sam, select.detect)
+
+
+def _select(profile: Profile, runtime: Runtime, sam: Sam2) -> SelectReasoner:
+    """Warms the tracker up too."""
     meanwhile = sam.warm_up if runtime.uses_openvino else tuple
     models = PerceptionModels.load(profile.select, runtime, sam, meanwhile)
     if not runtime.uses_openvino:  # torch.compile starts again after each new class of model.
@@ -40,10 +51,7 @@ def assemble(profile: Profile, runtime: Runtime) -> LoadedModels:
     threading.Thread(target=parse, args=["the red cups"], name="orvos-grammar").start()
     # NumPy's idle threads spin after each product, and slow the next network by half.
     threadpool_limits(1, "blas")
-    select = SelectReasoner(profile.select, models)
-    if ground:
-        return LoadedModels(profile, EscalatingReasoner(select, ground), sam, select.detect)
-    return LoadedModels(profile, select, sam, select.detect)
+    return SelectReasoner(profile.select, models)
 
 
 def choose_reasoner(profile: Profile, runtime: Runtime) -> Profile:
@@ -82,13 +90,19 @@ def _learned(profile: Profile, checkpoint: str, runtime: Runtime) -> LoadedModel
 
     folder = locate(checkpoint)
     card = read_card(folder)
-    network = load_checkpoint(folder, card, runtime)
+    network, limits = load_checkpoint(folder, card, runtime)
+    network.merge_lora()
     digest = hashlib.sha256(b"".join((folder / name).read_bytes() for name in (CARD, WEIGHTS)))
     shared = {"model": card.network.sam, "side_px": card.network.sam_side_px}
     profile = profile.model_copy(update={"tracker": profile.tracker.model_copy(update=shared)})
     sam = Sam2(network.sam, profile.tracker)
-    _warm_up(sam, runtime)
-    return LoadedModels(profile, LearnedReasoner(network, card), sam, weights=digest.hexdigest())
+    reasoner: Reasoner[Any] = LearnedReasoner(network, card, limits)
+    if profile.fallback:
+        select = _select(profile, runtime, sam)
+        reasoner = FallbackReasoner(reasoner, select, select.detect, profile.select)
+    else:
+        _warm_up(sam, runtime)
+    return LoadedModels(profile, reasoner, sam, weights=digest.hexdigest())
 
 
 def _warm_up(sam: Sam2, runtime: Runtime) -> None:
@@ -98,17 +112,16 @@ def _warm_up(sam: Sam2, runtime: Runtime) -> None:
 
 def model_names(profile: Profile) -> list[str]:
     """All that a profile loads, once its reasoner is chosen."""
-    if profile.checkpoint:
+    select, ground = profile.select, profile.ground
+    names: list[str | None] = [profile.checkpoint or profile.tracker.model]
+    if profile.checkpoint and (folder := on_disk(profile.checkpoint)):
         from orvos_core.paper.checkpoint import read_card
 
-        folder = on_disk(profile.checkpoint)
-        network = folder and read_card(folder).network
-        return [profile.checkpoint, *((network.backbone, network.sam) if network else ())]
-    select, ground = profile.select, profile.ground
-    own: list[str | None] = []
-    if profile.reasoner != "ground":
-        own += [select.detector, select.finder, select.matcher, select.judge]
-        own.append(select.zero_shot_detector)
+        network = read_card(folder).network
+        names += [network.backbone, network.sam]
+    if profile.reasoner == "select" or profile.fallback:
+        names += [select.detector, select.finder, select.matcher, select.judge]
+        names.append(select.zero_shot_detector)
     if profile.uses_ground and not ground.server:
-        own.append(ground.model)
-    return [profile.tracker.model, *filter(None, own)]
+        names.append(ground.model)
+    return list(filter(None, names))

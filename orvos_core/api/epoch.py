@@ -155,14 +155,14 @@ class Epoch:
             self._pacing.between_steps(Stage.REASONER)
             self._current()
 
-        newest, context = self._current(), Context()
+        newest, tracker = self._current(), self.tracker
         if watched := self._watched:
             frame = self._asked = watched.frame
-            tracker = self.tracker
-            context = Context(watched.scene, tracker.boxes_at(frame.time_s), tracker.refuted())
         else:
             frame = self._pacing.pick(Stage.REASONER, newest, self._next[Stage.REASONER])
         self._next[Stage.REASONER] = frame.index + 1
+        scene = watched.scene if watched else None
+        context = Context(scene, tracker.boxes_at(frame.time_s), tracker.refuted())
         return Answered(frame, self._models.reasoner.decide(frame, self._state, interrupt, context))
 
     def _follow(self, answered: Answered | None, last: Tracked | None, only: int | None) -> Tracked:
@@ -193,7 +193,9 @@ class Epoch:
 
     def _is_tracking(self, only: int | None) -> bool:
         """Whether the tracker has work between answers."""
-        return only is not None or self._models.profile.needs_tracker
+        referents = self.tracked.answer.referents if self.tracked else ()
+        has_boxes = any(referent.mask is None for referent in referents)
+        return only is not None or self._models.profile.needs_tracker or has_boxes
 
     def _current(self) -> Frame:
         if self._is_over or not self._newest:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from orvos_core.api.errors import OrvosError
@@ -47,15 +46,16 @@ class Segmenter:
             limit_threads(profile.threads)
         folder = Path(cache) if cache else None
         runtime = Runtime.choose(profile.device, profile.precision, folder, profile.compile)
-        if profile.checkpoint and profile.precision == "auto":  # It was trained on float features.
-            runtime = replace(runtime, int8=False)
         return cls(assemble(profile, runtime), str(runtime))
 
     @property
     def settings(self) -> dict[str, object]:
         """All that the results depend on, as JSON."""
         weights = {"weights": self.models.weights} if self.models.weights else {}
-        unused = {"select", "ground", "escalate", "threads"} - {self.profile.reasoner}
+        unused = {"select", "ground", "escalate", "threads"} - {
+            self.profile.reasoner,
+            self.profile.fallback,
+        }
         if self.profile.escalate is True:
             unused -= {"ground", "escalate"}
         unused.add("watch")  # A run's queries are set from its first frame.
@@ -69,7 +69,10 @@ class Segmenter:
         if profile.uses_ground:
             name = f"ground ({ground.model}{f' at {ground.server}' if ground.server else ''})"
             return f"select, escalating to {name}" if profile.escalate is True else name
-        return f"learned ({profile.checkpoint})" if profile.checkpoint else profile.reasoner
+        if profile.checkpoint:
+            fallback = f", falling back to {profile.fallback}" if profile.fallback else ""
+            return f"learned ({profile.checkpoint}){fallback}"
+        return profile.reasoner
 
     @property
     def profile(self) -> Profile:

@@ -57,10 +57,10 @@ def command(
     # The processes of one launch share `out`, and the first claims it for them all.
     rank = next((os.environ[name] for name in _RANK_VARIABLES if name in os.environ), "0")
     with claimed(out) if rank in ("0", "-1") else nullcontext():
-        _train(recipe, corpus, out, resume)
+        train(recipe, corpus, out, resume)
 
 
-def _train(recipe: "Recipe", corpus: "Corpus", out: Path, resume: bool) -> None:
+def train(recipe: "Recipe", corpus: "Corpus", out: Path, resume: bool) -> None:
     # These take seconds to import, which a mistyped path should not wait for.
     from orvos_core.tools.training.state import RunState
     from orvos_core.tools.training.trainer import Trainer
@@ -69,7 +69,7 @@ def _train(recipe: "Recipe", corpus: "Corpus", out: Path, resume: bool) -> None:
     reels = corpus.trained_on + corpus.validation
     for reel in with_progress(reels, "Checking the data", len(reels)):
         reel.dataset.check(reel.name)
-    trainer = Trainer(recipe, corpus, out, state)
+    trainer = Trainer(corpus, out, state)
     reports = trainer.run()
     if not trainer.is_main:
         list(reports)
@@ -86,5 +86,7 @@ def _train(recipe: "Recipe", corpus: "Corpus", out: Path, resume: bool) -> None:
         if scores or step % _PRINT_EVERY == 0:
             figures = "".join(f", held-out {name} {value:.3f}" for name, value in scores.items())
             print(f"step {step}: loss {fmean(losses):.3f}{figures}", flush=True)
-    answers = "any query" if taught is None else f"its {len(taught)} taught queries alone"
+    answers = (
+        "any query" if taught is None else f"its {len(taught)} taught queries and their paraphrases"
+    )
     print(f"Wrote {out} at step {state.step}. It answers {answers}.")

@@ -37,6 +37,7 @@ class Profile(Settings):
     threads: int | None = Field(default=None, ge=1, le=1024)
     reasoner: Literal["auto", "select", "ground", "learned"] = "auto"
     checkpoint: str | None = Field(default=None, min_length=1)
+    fallback: Literal["select"] | None = None
     escalate: Literal["auto", True, False] = "auto"
     watch: bool = True
     reason_period_s: float = Field(default=0.25, ge=0)
@@ -68,6 +69,8 @@ class Profile(Settings):
             raise ValueError("a checkpoint is the learned reasoner, so no other can be named")
         if self.reasoner == "learned" and not self.checkpoint:
             raise ValueError("the learned reasoner needs a checkpoint")
+        if self.fallback and not self.checkpoint:
+            raise ValueError("fallback is for what a checkpoint does not know, so it needs one")
         if self.escalate is True and (self.checkpoint or self.reasoner == "ground"):
             raise ValueError("escalate is a second opinion for select, and for no other reasoner")
         return self

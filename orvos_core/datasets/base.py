@@ -45,6 +45,10 @@ class Expression(BaseModel):
     exp: Annotated[str, AfterValidator(_sentence)]
     category: str = "uncategorised"
     obj_id: int | list[int] | None = None
+    paraphrases: tuple[Annotated[str, AfterValidator(_sentence)], ...] = Field(
+        default=(), exclude=True
+    )
+    """Other wordings, for training. They are no part of a video's fingerprint."""
 
 
 class Video(BaseModel):

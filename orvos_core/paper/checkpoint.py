@@ -13,12 +13,14 @@ from orvos_core.config.base import Settings, validate
 from orvos_core.datasets.files import read_json
 from orvos_core.files import write_whole
 from orvos_core.paper.backbones import BACKBONES
+from orvos_core.paper.limits import Limits
 from orvos_core.paper.network import Network
 from orvos_core.paper.settings import NetworkConfig
 from orvos_core.runtime.device import Runtime
 
-VERSION = 1
+VERSION = 2
 CARD, WEIGHTS = "orvos.json", "weights.safetensors"
+_LIMITS = "limits."
 _FINGERPRINT_VALUES = 65536
 
 
@@ -45,14 +47,17 @@ class Card(Settings):
     bases: Bases
     queries: tuple[str, ...] | None
     """All that it was taught, or None if it was taught enough to be asked anything."""
+    nouns: tuple[str, ...] | None = None
+    """In place of `queries`, the kinds of thing that they spoke of."""
     step_range_s: tuple[float, float]
     """The shortest and longest time between two steps in training."""
     model_labelled: bool
 
 
-def save_checkpoint(folder: Path, card: Card, network: Network) -> None:
+def save_checkpoint(folder: Path, card: Card, network: Network, limits: Limits) -> None:
     """Each file appears whole, the card last. One run's card never changes, so they always fit."""
-    write_whole(folder / WEIGHTS, serialise(dict(network.trained())))
+    tensors = {**network.trained(), **{_LIMITS + k: t for k, t in limits.tensors().items()}}
+    write_whole(folder / WEIGHTS, serialise(tensors))
     write_whole(folder / CARD, (card.model_dump_json(indent=1) + "\n").encode())
 
 
@@ -66,16 +71,19 @@ def read_card(folder: Path) -> Card:
         raise OrvosError(f"{folder} is not a checkpoint: it has no {CARD}")
     fields = read_json(path)
     if isinstance(fields, dict) and (version := fields.get("version")) != VERSION:
-        raise OrvosError(
-            f"{path} has format version {version}, and this orvos reads version {VERSION}"
-        )
+        if version != 1:
+            raise OrvosError(
+                f"{path} has format version {version}, and this orvos reads 1 to {VERSION}"
+            )
+        if isinstance(fields.get("network"), dict):
+            fields["network"] = {"context_change": False} | fields["network"]
     card = validate(path, Card, fields)
     if (kind := card.bases.backbone_kind) not in BACKBONES:
         raise OrvosError(f"{path} is for a {kind} backbone, not {' or '.join(BACKBONES)}")
     return card
 
 
-def load_checkpoint(folder: Path, card: Card, runtime: Runtime) -> Network:
+def load_checkpoint(folder: Path, card: Card, runtime: Runtime) -> tuple[Network, Limits]:
     weights = read_tensors(folder / WEIGHTS)
     network = Network(card.network, runtime)
     found = Bases.of(network)
@@ -84,8 +92,10 @@ def load_checkpoint(folder: Path, card: Card, runtime: Runtime) -> Network:
             raise OrvosError(
                 f"{folder} was trained on another {label} than {getattr(card.network, part)}"
             )
+    names = [name for name in weights if name.startswith(_LIMITS)]
+    limits = {n.removeprefix(_LIMITS): weights.pop(n).to(runtime.device, copy=True) for n in names}
     set_weights(network, weights, folder / WEIGHTS)
-    return network
+    return network, Limits.from_tensors(limits)
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

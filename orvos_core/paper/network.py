@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 from torch.utils.checkpoint import checkpoint
@@ -19,7 +20,7 @@ from orvos_core.paper.decoder import Decoder
 from orvos_core.paper.fusion import fuse
 from orvos_core.paper.memory import MemoryEncoder
 from orvos_core.paper.reservoir import Reservoir, dense_to_sparse, uniform
-from orvos_core.paper.sequence import INSTRUCTION, Layout, answer_slots, pooled
+from orvos_core.paper.sequence import INSTRUCTION, ContextTokens, Layout, answer_slots
 from orvos_core.paper.settings import NetworkConfig
 from orvos_core.perception.tracking.encoder import Features, Sam2Base
 from orvos_core.runtime.device import Runtime
@@ -54,6 +55,8 @@ class Prediction(NamedTuple):
     """The slots of the answer."""
     before_answer: Tensor
     """The hidden state from which the model would write each of them."""
+    context: Tensor
+    """The features at <SEG>, oldest first: B x K x D."""
 
     def mask(self, row: int, shape: tuple[int, int]) -> Mask:
         """One stream's mask, empty unless its target is present."""
@@ -81,10 +84,19 @@ class Network(nn.Module):
             if config.reservoir == "none"
             else MemoryEncoder(width, config.memory_width, config.memory_tokens, config.read_size)
         )
+        self.context = ContextTokens(width, config)
         self.to(runtime.device).eval()
 
     def trained(self) -> dict[str, nn.Parameter]:
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+
+    def merge_lora(self) -> None:
+        """For streams: each adapter becomes part of its layer, and cannot be trained further."""
+        language = self.backbone.language
+        for name, layer in list(language.named_modules()):
+            if isinstance(layer, LoraLayer):
+                layer.merge()
+                language.set_submodule(name, layer.get_base_layer())
 
     @torch.no_grad()
     def encode(self, rgb: Image, features: Features | None = None) -> Encoded:
@@ -106,17 +118,25 @@ class Network(nn.Module):
         k = len(history.context) if self.config.fusion else 0
         answer = answer_slots(k, self.runtime.device)
         with self.runtime.autocast():
-            sequence = self.layout([*history.context, frame.tokens], self._read(history), answer)
+            context = self.context(history.context, frame.tokens)
+            sequence = self.layout([*context, frame.tokens], self._read(history), answer)
             hidden = self._run(self.backbone, history.prefix, *sequence)[:, -k - 2 :].float()
             s, g = hidden[:, 1:-1], hidden[:, -1]
             fused = fuse(g, s)
-            masks, presence = self._run(
-                self.decoder, self.projection(fused), frame.coarse, frame.finest, frame.fine
-            )
+        masks, presence = self.decode(fused, frame)
         if remember:
-            history.reservoir.append(fused)
-            history.context.append(pooled(frame.tokens, self.config.context_side_tokens))
-        return Prediction(masks, presence, answer, hidden[:, :-1])
+            history.reservoir.append(self._gated(fused, presence, history.reservoir))
+            history.context.append(frame.tokens)
+        return Prediction(masks, presence, answer, hidden[:, :-1], s)
+
+    def decode(self, feature: Tensor, frame: Encoded) -> tuple[Tensor, Tensor]:
+        """The mask and presence logits of what a slot's feature names in a frame."""
+        with self.runtime.autocast():
+            prompt = self.projection(feature)
+            masks, presence = self._run(
+                self.decoder, prompt, frame.coarse, frame.finest, frame.fine
+            )
+        return masks, presence
 
     def answer_logits(self, prediction: Prediction) -> Tensor:
         """The language model's logits for each slot: <SEG>, <TGT>, then its own vocabulary."""
@@ -132,6 +152,13 @@ class Network(nn.Module):
         nothing = self.memory.queries.new_zeros(len(history.prefix.mask), 0, self.backbone.width)
         tokens: Tensor = self.memory(torch.cat([nothing, *entries], dim=1))
         return tokens
+
+    def _gated(self, entry: Tensor, presence: Tensor, reservoir: Reservoir[Tensor]) -> Tensor:
+        """A step that is unsure of its target writes the last entry again."""
+        if not (self.config.write_confidence and reservoir.written):
+            return entry
+        is_sure = presence.abs().sigmoid() >= self.config.write_confidence
+        return entry.where(is_sure[:, None], reservoir.read()[-1])
 
     def _run(self, part: nn.Module, *inputs: Any) -> Any:
         if self.recompute and torch.is_grad_enabled():

@@ -18,6 +18,8 @@ class NetworkConfig(Settings):
     """K."""
     context_side_tokens: int = Field(default=4, ge=1, le=64)
     """A context frame is pooled to a square of at most this many tokens a side."""
+    context_change: bool = True
+    """Whether a context frame's tokens also say how much the next frame differs from it."""
     fusion: bool = True
     reservoir: Literal["none", "uniform", "dense_to_sparse"] = "dense_to_sparse"
     read_size: int = Field(default=32, ge=2, le=512)
@@ -25,3 +27,5 @@ class NetworkConfig(Settings):
     memory_tokens: int = Field(default=32, ge=1, le=512)
     """L."""
     memory_width: int = Field(default=256, ge=16, le=4096, multiple_of=16)
+    write_confidence: float = Field(default=0, ge=0, lt=1)
+    """The least chance of presence, or of absence, at which a step's own entry is written."""

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from orvos_core.geometry import Image
 from orvos_core.perception.crops import square_pixels
+from orvos_core.perception.smolvlm import SmolVision, load_smolvlm
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Int8
-from orvos_core.runtime.hub import load_network
 from orvos_core.runtime.pretrained import Pretrained
 
 # SmolVLM2's chat template around one image that is not split into tiles.
@@ -27,7 +27,7 @@ What is {}? The"""
 
 class VlmVerifier:
     def __init__(self, name: str, runtime: Runtime) -> None:
-        self.model = model = Pretrained(name, runtime, _load)
+        self.model = model = Pretrained(name, runtime, load_smolvlm)
         self._settings = model.settings(_settings)
         self._tokenizer = model.tokenizer()
         self._tokenizer.encode_special_tokens = False
@@ -76,15 +76,6 @@ class VlmVerifier:
         return self.model.runtime.tensor(before), image, self.model.runtime.tensor(question)
 
 
-class SmolVision(nn.Module):
-    def __init__(self, network: Any) -> None:
-        super().__init__()
-        self.vision, self.connector = network.model.vision_model, network.model.connector
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        return (self.connector(self.vision(pixels).last_hidden_state)[0],)
-
-
 class SmolLanguage(nn.Module):
     """The logits of the token that follows some text, an image's tokens, and more text."""
 
@@ -107,13 +98,3 @@ class SmolLanguage(nn.Module):
 def _settings(network: Any) -> dict[str, Any]:
     config = network.config
     return {"side": config.vision_config.image_size, "width": config.text_config.hidden_size}
-
-
-def _load(folder: str, runtime: Runtime) -> Any:
-    from transformers import SmolVLMForConditionalGeneration
-
-    network = load_network(
-        SmolVLMForConditionalGeneration, folder, runtime, dtype=runtime.weights_dtype
-    )
-    network.lm_head.float()
-    return network

@@ -1,7 +1,7 @@
 """The paper's model as a reasoner."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -9,16 +9,16 @@ import numpy as np
 import torch
 
 from orvos_core.api.errors import UnsupportedQueryError
-from orvos_core.config.queries import plain_wording
+from orvos_core.config.queries import is_json
 from orvos_core.geometry import Box, Mask
 from orvos_core.paper.checkpoint import Card
-from orvos_core.paper.network import Network, NetworkState
+from orvos_core.paper.limits import Limits, cells_of
+from orvos_core.paper.network import Encoded, Network, NetworkState
 from orvos_core.reasoners import Answer, Referent
-from orvos_core.reasoners.wording import as_words
+from orvos_core.reasoners.taught import TaughtQueries
 from orvos_core.video.frames import Frame
 
 _STEP_SLACK = 0.75
-_QUERIES_LISTED = 8
 _GAP_OF_DIAGONAL = 0.02
 _SPECK_SHARE = 0.02
 _MAX_INSTANCES = 16
@@ -27,30 +27,20 @@ _MAX_INSTANCES = 16
 @dataclass
 class LearnedState:
     query: str
-    """As it is put to the network."""
-    unsupported: str = ""
+    wording: str = ""
+    """As it is put to the network. It is worked out with the first answer."""
     history: NetworkState | None = None
     remembered_s: float = -math.inf
 
 
 class LearnedReasoner:
-    def __init__(self, network: Network, card: Card) -> None:
-        self._network = network
-        self._taught = card.queries
+    def __init__(self, network: Network, card: Card, limits: Limits = Limits()) -> None:  # noqa: B008
+        self._network, self._limits = network, limits
+        self._taught = TaughtQueries(card.queries, card.nouns)
         self._min_step_s = _STEP_SLACK * card.step_range_s[0]
 
     def start(self, query: str, ids: object = None) -> LearnedState:
-        if query in (self._taught or ()):
-            return LearnedState(query)
-        try:
-            words = as_words(query)
-        except UnsupportedQueryError as error:
-            return LearnedState("", str(error))
-        if self._taught is None:
-            return LearnedState(words)
-        wording = plain_wording(words)
-        taught = next((q for q in self._taught if plain_wording(q) == wording), None)
-        return LearnedState(taught) if taught else LearnedState(words, _only(self._taught))
+        return LearnedState(query)
 
     @torch.inference_mode()
     def decide(
@@ -60,27 +50,45 @@ class LearnedReasoner:
         interrupt: Callable[[], object],
         context: object = None,
     ) -> Answer:
-        if state.unsupported:
-            return Answer(unsupported=state.unsupported, reading=state.query)
+        try:
+            wording = state.wording = state.wording or self._taught.wording(state.query)
+        except UnsupportedQueryError as error:
+            return Answer(
+                unsupported=str(error), reading="" if is_json(state.query) else state.query
+            )
         network, picture = self._network, frame.picture
         encoded = picture.shared(
             self, lambda: network.encode(picture.rgb, network.sam.features(picture))
         )
         interrupt()
-        state.history = state.history or network.begin([state.query])
+        if not frame.is_blocked and (reason := self._strangeness(encoded)):
+            return Answer(unsupported=reason, reading=wording)
+        state.history = state.history or network.begin([wording])
         # Frames that come faster than any in training are answered, but stay out of the history.
         remember = frame.time_s - state.remembered_s >= self._min_step_s
         prediction = network.step(encoded, state.history, remember)
         if remember:
             state.remembered_s = frame.time_s
-        score = float(prediction.presence_logits[0].sigmoid())
-        if math.isnan(score):
+        presence, score = (
+            float(prediction.presence_logits[0].sigmoid()),
+            self._limits.score(prediction),
+        )
+        if math.isnan(presence):
             state.history = None  # It would spoil every later step.
             raise FloatingPointError("the network's output is not a number")
         pieces = separate(prediction.mask(0, frame.shape))
         referents = tuple(Referent(Box.around(piece), score, piece) for piece in pieces)
-        reason = "" if referents else f"the network found nothing that fits (presence {score:.2f})"
-        return Answer(referents, reading=state.query, reason=reason)
+        reason = (
+            "" if referents else f"the network found nothing that fits (presence {presence:.2f})"
+        )
+        return Answer(referents, reading=wording, reason=reason)
+
+    def _strangeness(self, frame: Encoded) -> str:
+        if not (site := self._limits.site):
+            return ""
+        likeness, least = site.likeness(cells_of(frame)), float(site.least_likeness)
+        reason = "this view is unlike those that the checkpoint was taught on"
+        return f"{reason} (likeness {likeness:.2f}, under {least:.2f})" if likeness < least else ""
 
 
 def separate(mask: Mask) -> list[Mask]:
@@ -94,9 +102,3 @@ def separate(mask: Mask) -> list[Mask]:
     # Each instance costs a tracker, so a crowd's smallest members share the last one.
     members = [[group] for group in kept[: _MAX_INSTANCES - 1]] + [kept[_MAX_INSTANCES - 1 :]]
     return [mask & np.isin(groups, some) for some in members if some]
-
-
-def _only(taught: Sequence[str]) -> str:
-    more = len(taught) - _QUERIES_LISTED
-    listed = ", ".join(f'"{query}"' for query in taught[:_QUERIES_LISTED])
-    return f"this checkpoint was taught only {listed}" + (f" and {more} more" if more > 0 else "")

@@ -36,4 +36,16 @@ def test_training_goes_on_from_the_saved_weights_and_optimiser(orvos):
     moved = math.hypot(*(np.linalg.norm(after[name] - before[name]) for name in before))
     assert moved == pytest.approx(expected["weights_moved"], rel=0.02)
     card = "checkpoint/orvos.json"
-    assert_kept(read_json(FILES / card), read_json(Path(card)))
+    assert_kept(read_json(FILES / card) | {"version": 2}, read_json(Path(card)))
+
+
+def test_a_run_of_a_shipped_recipe_goes_on_at_the_sizes_it_began_with(orvos, monkeypatch):
+    text = Path("train.yaml").read_text()
+    Path("cpu.yaml").write_text(
+        text.replace("side_px: 64", "side_px: 32").replace("sam_side_px: 32", "sam_side_px: 96")
+    )
+    monkeypatch.setattr("orvos_core.tools.training.recipe._SHIPPED", Path.cwd())
+    step = read_json(FILES / "expected/resumed.json")["step"]
+    for last in (step, step + 1):
+        options = "--data", "labelled", "--out", "checkpoint", "--steps", str(last), "--resume"
+        assert f"at step {last}" in orvos("train", "cpu", *options)

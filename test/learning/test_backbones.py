@@ -75,7 +75,7 @@ def test_control_tokens_in_a_query_stay_text(bases, backbone):
 def test_another_kind_of_model_or_size_is_refused_by_name(bases):
     with pytest.raises(OrvosError, match="a sam2_video model; a backbone is smolvlm or qwen3_vl"):
         load_backbone(bases["sam2"], SIDE, RUNTIME)
-    with pytest.raises(OrvosError, match="frame_side_px must be 64"):
+    with pytest.raises(OrvosError, match="frame_side_px must be a multiple of 32 up to 64"):
         load_backbone(bases["smolvlm"], 96, RUNTIME)
     with pytest.raises(OrvosError, match="multiple of 16"):
         load_backbone(bases["qwen3_vl"], 72, RUNTIME)

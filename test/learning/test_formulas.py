@@ -13,7 +13,8 @@ from orvos_core.paper.fusion import fuse
 from orvos_core.paper.memory import MemoryEncoder
 from orvos_core.paper.network import Prediction
 from orvos_core.paper.reservoir import uniform
-from orvos_core.paper.sequence import pooled
+from orvos_core.paper.sequence import ContextTokens
+from orvos_core.paper.settings import NetworkConfig
 from orvos_core.tools.training.loss import WEIGHTS, Moment, step_terms
 from orvos_core.tools.training.recipe import Recipe
 
@@ -81,13 +82,21 @@ def test_the_loss(seed, present):
     logits, words, presence, mask, flag = (
         torch.tensor(np.array([x], float)) for x in (logits, words, presence, mask, present)
     )
-    prediction = Prediction(logits, presence, torch.tensor([0, 0, 1]), None)
+    prediction = Prediction(logits, presence, torch.tensor([0, 0, 1]), None, None)
     terms = step_terms(prediction, words, Moment(None, mask, flag, None))
     assert np.dot(terms[0].numpy(), list(WEIGHTS.values())) == pytest.approx(expected)
 
 
-def test_context_tokens_are_means_of_their_cells():
+def test_context_tokens_are_means_of_their_cells_and_mark_motion_inside_one():
+    def pooled(frame, side, following=None):
+        tokens = ContextTokens(5, NetworkConfig(context_side_tokens=side))
+        return tokens([frame], frame if following is None else following)[0]
+
     frame = torch.rand(2, 3, 5, 4, 4)
+    moved = frame.clone()
+    moved[..., 2, :2] = frame[..., 2, :2].flip(-1)
+    is_marked = (pooled(frame, 2, moved) != pooled(frame, 2)).any(2)
+    assert is_marked[0, 0].tolist() == [[False, False], [True, False]]
     assert torch.allclose(pooled(frame, 2)[..., 1, 0], frame[..., 2:, :2].mean((-1, -2)))
     assert torch.equal(pooled(frame, 9), frame)
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from orvos_core.geometry import Box, mask_iou
 from orvos_core.paper.checkpoint import CARD, WEIGHTS, Bases, Card
 from orvos_core.paper.network import Encoded, Network
 from orvos_core.reasoners.learned import LearnedReasoner, separate
+from orvos_core.reasoners.taught import TaughtQueries
 from orvos_core.tools.training.loss import Moment, Unrolled
 from test import tiny
 from test.fakes import wait_for
@@ -84,15 +84,8 @@ def test_only_taught_queries_are_answered(learned):
 
 def test_json_stands_for_its_reading(learned):
     query = '{"target": {"op": "describe", "noun": "square"}}'
-    reading, network = "square", learned.models.reasoner._network
-    for taught, expected in [
-        (None, reading),
-        ([reading.upper()], reading.upper()),
-        ([query], query),
-    ]:
-        card = SimpleNamespace(queries=taught, step_range_s=(1, 1))
-        state = LearnedReasoner(network, card).start(query)
-        assert (state.query, state.unsupported) == (expected, "")
+    for taught, expected in [(None, "square"), (["SQUARE"], "SQUARE"), ([query], query)]:
+        assert TaughtQueries(taught, None).wording(query) == expected
     refused = learned.stream(query[:-1]).step(squares(UNSEEN, 0)[0], 0)
     assert (refused.state, "JSON" in refused.reason) == (State.UNSUPPORTED, True)
 

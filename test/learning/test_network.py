@@ -3,8 +3,8 @@ import torch
 
 from orvos_core.paper.backbones.base import Prefix, is_frame
 from orvos_core.paper.fusion import fuse
-from orvos_core.paper.network import Encoded
-from orvos_core.paper.sequence import INSTRUCTION
+from orvos_core.paper.network import Encoded, Network
+from orvos_core.paper.sequence import INSTRUCTION, SEG
 from orvos_core.tools.training.loss import Moment, Unrolled
 from test.teaching import QUERIES, squares
 
@@ -31,6 +31,7 @@ def test_gradients_reach_what_the_paper_trains_and_nothing_else(build, backbone,
     assert {grad.dtype for grad in grads.values()} == {torch.float32}
     parts = (
         *("lora_A", "lora_B", "layout.slot_words", "layout.slot_head", "projection."),
+        *("context.change", "context.ages"),
         *("memory.narrow", "memory.queries", "memory.layers", "memory.widen"),
         *("decoder.sam.transformer", "decoder.sam.upscale", "decoder.sam.pred_obj_score_head"),
     )
@@ -61,7 +62,7 @@ def test_unlabelled_frames_cost_nothing_but_stay_in_the_history(build):
 
 @torch.no_grad()
 def test_a_step_is_one_pass_over_the_papers_sequence(build):
-    network = build()
+    network = build(context_change=False)
     passes, reads, prompts = [], [], []
     network.backbone.register_forward_hook(lambda _, args, out: passes.append((args[1:], out)))
     network.memory.register_forward_hook(lambda _, args, out: reads.append((args[0], out)))
@@ -127,3 +128,54 @@ def test_cached_and_uncached_steps_agree(build, backbone):
     for t, logits in enumerate(expected):
         fresh = network.encode(squares(2, t)[0])
         assert torch.allclose(network.step(fresh, uncached).mask_logits, logits, atol=1e-4)
+
+
+def test_each_seg_slot_is_trained_on_its_own_frame(build):
+    network, slots, decoded, decode = build(), [], [], Network.decode
+    clip = moments(network, 4)
+
+    def spy(feature, frame):
+        decoded.append(next(t for t, moment in enumerate(clip) if moment.frame is frame))
+        slots.append(feature)
+        feature.retain_grad()
+        return decode(network, feature, frame)
+
+    network.decode = spy
+    Unrolled(network, context_loss=1)(list(QUERIES), clip)[-1].backward()
+    assert decoded == [0, 1, 2, 3, 2, 1]
+    assert all(slot.grad.any() for slot in slots[4:])
+    assert network.layout.slot_words.grad[SEG].any()
+
+
+def test_a_run_in_fills_the_history_and_takes_no_gradient(build):
+    network = build()
+    *earlier, last = moments(network, 4)
+    skipped = [moment._replace(labelled=torch.zeros(2)) for moment in earlier]
+    whole = Unrolled(network)(list(QUERIES), [*skipped, last])
+    tokens = earlier[0].frame.tokens.requires_grad_()
+    loss = Unrolled(network)(list(QUERIES), [last], [moment.frame for moment in earlier])
+    torch.testing.assert_close(loss, whole)
+    loss.sum().backward()
+    assert tokens.grad is None
+
+
+@torch.no_grad()
+def test_an_unsure_step_writes_the_last_entry_again(build):
+    network = build(write_confidence=0.9)
+    history, odds = network.begin(list(QUERIES)), torch.tensor([0.5, -5.0])
+    network.decoder.register_forward_hook(lambda _, args, out: (out[0], odds))
+    for moment in moments(network, 2):
+        network.step(moment.frame, history)
+    first, second = history.reservoir.read()
+    assert [torch.equal(a, b) for a, b in zip(first, second, strict=True)] == [True, False]
+
+
+@torch.no_grad()
+def test_merged_adapters_give_the_same_masks(build, backbone):
+    network = build(backbone)
+    frame = network.encode(squares(2, 0)[0])
+    before = network.step(frame, network.begin(["the red one"])).mask_logits
+    network.merge_lora()
+    assert not any("lora_" in name for name, _ in network.named_parameters())
+    after = network.step(frame, network.begin(["the red one"])).mask_logits
+    assert torch.allclose(after, before, atol=1e-3)

@@ -92,3 +92,25 @@ def test_a_query_with_no_label_is_not_taught(tmp_path):
             assert corpus.taught(limit=2) == {"the green one": True}
     with pytest.raises(OrvosError, match=r"no mask .* shows a target"):
         corpus.taught(limit=2)
+
+
+@given(st.integers(0, 10**6), st.integers(0, 9), st.booleans())
+def test_a_run_in_leads_up_to_its_clip_at_the_same_stride(corpus, number, count, from_start):
+    config = SamplingConfig(clip_frames=2, strides=(1, 2), change_share=0, from_start=from_start)
+    clip = Sampler(corpus.training, config, 0).clip(number, count)
+    frames = [int(shot.frame) for shot in (*clip.run_in, *clip.shots)]
+    stride = frames[-1] - frames[-2]
+    assert len(clip.run_in) == count
+    assert all(b - a == stride or a == 0 for a, b in pairwise(frames))
+    assert frames[0] == 0 or not from_start
+
+
+def test_paraphrases_are_drawn_and_do_not_change_a_saved_runs_fingerprint(tmp_path):
+    before = open_dataset(write_site(tmp_path, videos=3)).fingerprint("v2")
+    meta = json.loads((tmp_path / META_FILE).read_text())
+    meta["videos"]["v2"]["expressions"]["0"]["paraphrases"] = ["a red square"]
+    (tmp_path / META_FILE).write_text(json.dumps(meta))
+    dataset = open_dataset(tmp_path)
+    assert dataset.fingerprint("v2") == before
+    drawn = {clip.query for clip in clips(Corpus.split([dataset]))}
+    assert drawn == {"the red one", "a red square", "the green one"}

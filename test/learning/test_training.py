@@ -25,7 +25,8 @@ def test_a_run_writes_a_small_checkpoint_curves_and_pictures(bases, site, backbo
         "state.safetensors",
         "tensorboard",
     }
-    torch.testing.assert_close(load_file(tmp_path / WEIGHTS), trainer.network.trained())
+    stored = {k: t for k, t in load_file(tmp_path / WEIGHTS).items() if "limits." not in k}
+    torch.testing.assert_close(stored, trainer.network.trained())
     card = read_card(tmp_path)
     assert (card.network.backbone, card.bases.backbone_kind) == (bases[backbone], backbone)
     assert (card.step_range_s, card.model_labelled) == ((0.25, 0.5), True)
@@ -41,8 +42,12 @@ def test_the_feature_cache_changes_nothing_and_encodes_once(bases, site, tmp_pat
     train(tmp_path / "plain", site, recipe_settings(bases))
     cached = recipe_settings(bases, cache_features=True, cache_dir=tmp_path / "cache")
     train(tmp_path / "cold", site, cached)
-    monkeypatch.delattr(Network, "encode")
+    shapes, encode = [], Network.encode
+    monkeypatch.setattr(
+        Network, "encode", lambda n, rgb: shapes.append(rgb.shape) or encode(n, rgb)
+    )
     train(tmp_path / "warm", site, cached)
+    assert squares(0, 0)[0].shape not in shapes
     assert len({(tmp_path / run / WEIGHTS).read_bytes() for run in ("plain", "cold", "warm")}) == 1
 
 
@@ -115,9 +120,10 @@ def test_a_failed_save_leaves_the_last_checkpoint_whole(bases, site, tmp_path, m
 @pytest.mark.parametrize("name", ["cpu", "gpu", "paper"])
 def test_a_shipped_recipe_trains_with_tiny_bases(bases, site, tmp_path, name):
     recipe = read_recipe(RECIPES / f"{name}.yaml")
-    assert recipe.sampling.clip_frames > recipe.network.read_size
+    assert recipe.sampling.clip_frames + recipe.run_in_frames >= 2 * recipe.network.read_size
     small = network_settings(bases, "smolvlm" if name == "cpu" else "qwen3_vl")
     settings = recipe.model_dump() | {"steps": 1, "accumulation": 1, "device": "cpu"}
+    settings["compile"] = False
     settings["network"] |= {k: v for k, v in small.items() if k.startswith(("backb", "sam", "fr"))}
     assert train(tmp_path, site, settings)[1][0].loss > 0
 

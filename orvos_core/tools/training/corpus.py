@@ -60,10 +60,14 @@ class Corpus:
     def trained_on(self) -> list[Reel]:
         return [reel for reels in self.training for reel in reels]
 
+    @property
+    def queries(self) -> set[str]:
+        return {one.exp for reel in self.trained_on for one in reel.video.expressions.values()}
+
     def taught(self, limit: int) -> dict[str, bool] | None:
         """Each query that has a label, and whether any shows a target. None past `limit`."""
         asked = [(r, key, e.exp) for r in self.trained_on for key, e in r.video.expressions.items()]
-        if len({query for _, _, query in asked}) > limit:
+        if len(self.queries) > limit:
             return None
         taught: dict[str, bool] = {}
         for reel, key, query in asked:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, PrivateAttr, model_validator
 
 from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import Settings, read_yaml, validate
@@ -15,6 +15,8 @@ _SHIPPED = Path(__file__).parents[2] / "recipes"
 
 class SamplingConfig(Settings):
     clip_frames: int = Field(default=8, ge=1, le=256)
+    run_in_frames: int | None = Field(default=None, ge=0, le=10_000)
+    from_start: bool = False
     strides: tuple[PositiveInt, PositiveInt] = (1, 3)
     absent_share: float = Field(default=0.2, ge=0, le=1)
     change_share: float = Field(default=0.2, ge=0, le=1)
@@ -37,15 +39,30 @@ class Recipe(Settings):
     accumulation: PositiveInt = 1
     learning_rate: float = Field(default=3e-4, gt=0)
     warmup_steps: int = Field(default=100, ge=0)
+    context_loss: float = Field(default=0.5, ge=0)
     hold_out_share: float = Field(default=0.05, ge=0, lt=1)
     max_taught_queries: int = Field(default=1000, ge=0)
     device: str = Field(default="auto", pattern=DEVICE_PATTERN)
     precision: Precision = "auto"
+    compile: bool = False
     gradient_checkpointing: bool = False
     cache_features: bool = False
     cache_dir: Path | None = None
     save_every: PositiveInt = 100
     validate_every: PositiveInt = 500
+    _is_shipped: bool = PrivateAttr(False)
+
+    @property
+    def is_shipped(self) -> bool:
+        return self._is_shipped
+
+    @property
+    def run_in_frames(self) -> int:
+        """By default, enough for a clip to end on twice as many entries as a read takes."""
+        if (frames := self.sampling.run_in_frames) is not None:
+            return frames
+        entries = 2 * self.network.read_size * (self.network.reservoir != "none")
+        return max(entries - self.sampling.clip_frames, 0)
 
     def learning_rate_at(self, step: int) -> float:
         """Up in a line over the warm-up, and down in a line to the end. Steps count from 1."""
@@ -64,6 +81,7 @@ def read_recipe(path: Path) -> Recipe:
     for section in ("network", "sampling"):
         settings[section] = settings.get(section) or {}
     recipe = validate(path, Recipe, settings)
+    recipe._is_shipped = path.resolve().parent == _SHIPPED.resolve()
     named = recipe.network.model_fields_set & {"backbone", "sam"}
     bases = {name: beside(path, getattr(recipe.network, name)) for name in sorted(named)}
     cache_dir = recipe.cache_dir and path.parent / recipe.cache_dir.expanduser()

@@ -26,6 +26,7 @@ class Shot(NamedTuple):
     frame: str
     expression: str | None
     """None for a query borrowed from another video, which names nothing here."""
+    stride: int = 1
 
     def truth(self) -> Mask | None:
         if self.expression is None:
@@ -36,6 +37,12 @@ class Shot(NamedTuple):
 class Clip(NamedTuple):
     query: str
     shots: list[Shot]
+    run_in: Sequence[Shot] = ()
+    """Earlier frames, which only fill the history."""
+
+
+class _Draw(random.Random):
+    run_in_frames = 0
 
 
 class Sampler:
@@ -47,13 +54,31 @@ class Sampler:
         self._seed = seed
         self._has_target = lru_cache(maxsize=1 << 18)(_has_target)
         self._asked: dict[str, list[tuple[Reel, str]]] = defaultdict(list)
+        self._paraphrases: dict[str, tuple[str, ...]] = {}
         for reels in sets:
             for reel in reels:
                 for key, expression in reel.video.expressions.items():
                     self._asked[expression.exp].append((reel, key))
+                    if expression.paraphrases:
+                        self._paraphrases[expression.exp] = expression.paraphrases
 
-    def clip(self, number: int) -> Clip:
-        rng = random.Random(f"{self._seed}/{number}")
+    def run_in_frames(self, step: int, most: int) -> int:
+        """For all of a step's clips. Every other step has none, as a stream begins with none."""
+        return random.Random(f"{self._seed}/step {step}").randint(0, most) * (step % 2)
+
+    def clip(self, number: int, run_in_frames: int = 0) -> Clip:
+        rng = _Draw(f"{self._seed}/{number}")
+        rng.run_in_frames = run_in_frames
+        clip = self._labelled(rng)
+        first = clip.shots[0]
+        if wordings := self._paraphrases.get(clip.query):
+            clip = clip._replace(query=rng.choice([clip.query, *wordings]))
+        frames = first.reel.video.frames
+        start = frames.index(first.frame) if run_in_frames else 0
+        earlier = (max(start - first.stride * back, 0) for back in range(run_in_frames, 0, -1))
+        return clip._replace(run_in=[first._replace(frame=frames[i]) for i in earlier])
+
+    def _labelled(self, rng: _Draw) -> Clip:
         config = self._config
         clip = self._first(lambda: self._any(rng), self._shows_target) or self._any(rng)
         kind = rng.random()
@@ -67,29 +92,32 @@ class Sampler:
         rates = [reel.video.fps for reels, _ in self._sets for reel in reels]
         return self._config.strides[0] / max(rates), self._config.strides[1] / min(rates)
 
-    def _reel(self, rng: random.Random) -> Reel:
+    def _reel(self, rng: _Draw) -> Reel:
         """Every dataset is as likely, and within one every frame."""
         reels, frames_so_far = rng.choice(self._sets)
         return rng.choices(reels, cum_weights=frames_so_far)[0]
 
-    def _any(self, rng: random.Random) -> Clip:
+    def _any(self, rng: _Draw) -> Clip:
         reel = self._reel(rng)
         key, expression = rng.choice(list(reel.video.expressions.items()))
         return Clip(expression.exp, self._window(rng, reel, key))
 
-    def _window(self, rng: random.Random, reel: Reel, key: str | None) -> list[Shot]:
+    def _window(self, rng: _Draw, reel: Reel, key: str | None) -> list[Shot]:
         frames, length = reel.video.frames, self._config.clip_frames
         shortest, longest = self._config.strides
         fitting = (len(frames) - 1) // max(length - 1, 1)
         stride = rng.randint(shortest, max(min(longest, fitting), shortest))
-        start = rng.randint(0, max(len(frames) - 1 - (length - 1) * stride, 0))
-        return [Shot(reel, frame, key) for frame in frames[start::stride][:length]]
+        latest = max(len(frames) - 1 - (length - 1) * stride, 0)
+        start = rng.randint(0, latest)
+        if self._config.from_start:
+            start = min(rng.run_in_frames * stride, latest)
+        return [Shot(reel, frame, key, stride) for frame in frames[start::stride][:length]]
 
-    def _elsewhere(self, rng: random.Random, query: str) -> Clip:
+    def _elsewhere(self, rng: _Draw, query: str) -> Clip:
         """Other footage that is labelled for `query`."""
         return Clip(query, self._window(rng, *rng.choice(self._asked[query])))
 
-    def _without_target(self, rng: random.Random, query: str) -> Clip | None:
+    def _without_target(self, rng: _Draw, query: str) -> Clip | None:
         def borrowed() -> Clip:
             return Clip(query, self._window(rng, self._reel(rng), None))
 
@@ -100,7 +128,7 @@ class Sampler:
             borrowed, lambda clip: _is_foreign(query, clip.shots[0].reel)
         )
 
-    def _spliced(self, rng: random.Random, clip: Clip) -> Clip:
+    def _spliced(self, rng: _Draw, clip: Clip) -> Clip:
         """Cut to or from footage in which the query names another object, or none."""
         other = self._elsewhere(rng, clip.query)
         if other.shots[0].reel is clip.shots[0].reel:

@@ -15,31 +15,49 @@ from orvos_core.paper.network import Network
 from orvos_core.tools.training.corpus import Corpus
 from orvos_core.tools.training.recipe import Recipe
 
-VERSION = 1
-FOLDER = "training"
+VERSION = 2
+FOLDER, LABELS = "training", "labels"
+"""Inside `out`. `orvos teach` keeps its labelled set in the second."""
+_STATE = Path(FOLDER, "state.safetensors")
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+
+
+def has_begun(out: Path) -> bool:
+    return (out / _STATE).is_file()
+
+
+def require_free(out: Path, advice: str = "") -> None:
+    if out.exists() and (not out.is_dir() or any(p.name != LABELS for p in out.iterdir())):
+        raise OrvosError(f"{out} already exists; {advice}choose another --out")
 
 
 class RunState:
     """Refuses, as it is made, an `out` that this run must not write to."""
 
     def __init__(self, out: Path, recipe: Recipe, corpus: Corpus, resume: bool) -> None:
-        self._path = out / FOLDER / "state.safetensors"
-        # What may not change between two sittings. The rest only affects the steps to come.
-        self._identity = {
-            **{f"network.{k}": v for k, v in recipe.network.model_dump(mode="json").items()},
-            "sampling.strides": list(recipe.sampling.strides),
-            "seed": recipe.seed,
-            "max_taught_queries": recipe.max_taught_queries,
-            "data": corpus.fingerprint(),
-        }
+        self._path = out / _STATE
+        self.recipe = recipe
+        """The one to train by."""
+        self._data = corpus.fingerprint()
+        self._begun_as = VERSION
         self.step = 0
         self.resumed = resume
         if resume:
             self._read_header(out)
-        elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-            advice = "add --resume to go on with it, or " if self._path.is_file() else ""
-            raise OrvosError(f"{out} already exists; {advice}choose another --out")
+        else:
+            require_free(out, "add --resume to go on with it, or " if has_begun(out) else "")
+
+    @property
+    def _identity(self) -> dict[str, object]:
+        """What may not change between two sittings. The rest only affects the steps to come."""
+        recipe = self.recipe
+        return {
+            **{f"network.{k}": v for k, v in recipe.network.model_dump(mode="json").items()},
+            "sampling.strides": list(recipe.sampling.strides),
+            "seed": recipe.seed,
+            "max_taught_queries": recipe.max_taught_queries,
+            "data": self._data,
+        }
 
     def save(self, network: Network, optimizer: Optimizer, bases: Bases) -> None:
         tensors: dict[str, Tensor] = {}
@@ -51,6 +69,7 @@ class RunState:
             "step": self.step,
             "identity": self._identity,
             "bases": bases.model_dump(),
+            "begun_as": self._begun_as,
         }
         write_whole(self._path, serialise(tensors, {"orvos": json.dumps(header)}))
 
@@ -74,13 +93,26 @@ class RunState:
                 header: dict[str, Any] = json.loads(file.metadata()["orvos"])
         except (SafetensorError, ValueError, KeyError, TypeError) as error:
             raise OrvosError(f"cannot read {self._path}: {first_line(error)}") from error
-        if header["version"] != VERSION:
+        if header["version"] not in (1, VERSION):
             raise OrvosError(
                 f"{self._path} has format version {header['version']}, "
-                f"and this orvos reads version {VERSION}"
+                f"and this orvos reads 1 to {VERSION}"
             )
+        self._begun_as = header.get("begun_as", 1)
+        if self._begun_as == 1:
+            self.recipe = _as_in_version_1(self.recipe, header["identity"])
         for key, before in header["identity"].items():
             if (now := self._identity.get(key)) != before:
                 change = "other data" if key == "data" else f"{key} {before}, not {now}"
                 raise OrvosError(f"cannot resume {out}: it was trained with {change}")
         self.step, self._bases = header["step"], header["bases"]
+
+
+def _as_in_version_1(recipe: Recipe, identity: dict[str, Any]) -> Recipe:
+    """Such a run goes on as it began, whatever the defaults and the shipped recipes now are."""
+    network = {"context_change": False} | recipe.network.model_dump(exclude_unset=True)
+    if recipe.is_shipped:
+        network |= {name: identity[f"network.{name}"] for name in ("frame_side_px", "sam_side_px")}
+    sampling = {"run_in_frames": 0} | recipe.sampling.model_dump(exclude_unset=True)
+    own = {"context_loss": 0} | recipe.model_dump(exclude_unset=True)
+    return Recipe.model_validate(own | {"network": network, "sampling": sampling})

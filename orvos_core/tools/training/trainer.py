@@ -1,22 +1,28 @@
 """The training loop. Under `accelerate launch`, every process runs one of these."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from accelerate import Accelerator
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from orvos_core.api.errors import OrvosError
 from orvos_core.paper.checkpoint import Bases, Card, save_checkpoint
+from orvos_core.paper.limits import Limits, Site
 from orvos_core.paper.network import Network
+from orvos_core.reasoners.taught import kinds_in
 from orvos_core.runtime.device import Runtime
 from orvos_core.tools.training.board import Board
+from orvos_core.tools.training.calibration import Outcome, calibration_of, site_of, widened
 from orvos_core.tools.training.corpus import Corpus
 from orvos_core.tools.training.features import FeatureStore
-from orvos_core.tools.training.loss import WEIGHTS, Unrolled, collate
+from orvos_core.tools.training.loss import TERMS, Batch, Unrolled
 from orvos_core.tools.training.recipe import Recipe
 from orvos_core.tools.training.sampling import Sampler
 from orvos_core.tools.training.state import FOLDER, RunState
@@ -34,8 +40,11 @@ class Report(NamedTuple):
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, corpus: Corpus, out: Path, state: RunState) -> None:
+    def __init__(self, corpus: Corpus, out: Path, state: RunState) -> None:
+        recipe = state.recipe
         self._recipe, self._corpus, self._out, self._state = recipe, corpus, out, state
+        self._site: Site | None = None
+        self._outcomes: list[Outcome] = []
         self.taught = corpus.taught(recipe.max_taught_queries)
         self._accelerator, runtime = _accelerate(recipe)
         self.is_main: bool = self._accelerator.is_main_process
@@ -47,6 +56,7 @@ class Trainer:
             network=recipe.network,
             bases=Bases.of(self.network),
             queries=None if self.taught is None else tuple(self.taught),
+            nouns=kinds_in(corpus.queries) if self.taught is None else None,
             step_range_s=self._sampler.step_range_s(),
             model_labelled=any(reels[0].dataset.model_labelled for reels in corpus.training),
         )
@@ -55,7 +65,8 @@ class Trainer:
         )
         if state.resumed:
             state.restore(self.network, self._adam, self.card.bases)
-        self._model, self._optimizer = self._accelerator.prepare(Unrolled(self.network), self._adam)
+        unrolled = Unrolled(self.network, recipe.context_loss)
+        self._model, self._optimizer = self._accelerator.prepare(unrolled, self._adam)
 
     def run(self) -> Iterator[Report]:
         """Train to the recipe's last step. A run that is cut short keeps its last save."""
@@ -67,17 +78,17 @@ class Trainer:
         clips = recipe.batch_clips * recipe.accumulation * self._accelerator.num_processes
         draws = recipe.steps * clips * recipe.sampling.clip_frames
         features = FeatureStore(self.network, self._corpus, cache, draws)
-        with closing(Board(work / "tensorboard" if self.is_main else None, state.step)) as board:
+        board = Board(work / "tensorboard" if self.is_main else None, state.step)
+        with closing(board), closing(self._batches(features)) as batches:
             while state.step < recipe.steps:
-                terms = self._step(state.step + 1, features)
+                terms = self._step(state.step + 1, islice(batches, recipe.accumulation), features)
                 state.step += 1
                 board.scalars("loss", terms | {"total": sum(terms.values())}, state.step)
                 is_last = state.step == recipe.steps
-                if self.is_main and (is_last or state.step % recipe.save_every == 0):
-                    save_checkpoint(self._out, self.card, self.network)
-                    state.save(self.network, self._adam, self.card.bases)
                 is_due = self.is_main and (is_last or state.step % recipe.validate_every == 0)
                 scores = self._validate(features, board) if is_due else {}
+                if self.is_main and (is_last or state.step % recipe.save_every == 0):
+                    self._save(features, draws)
                 yield Report(state.step, sum(terms.values()), scores)
         # If the data-parallel wrapper outlives the process group, it closes the group while
         # holding the GIL, which can deadlock with the group's own threads.
@@ -87,19 +98,34 @@ class Trainer:
         if self.is_main:
             shutil.rmtree(work / "features", ignore_errors=True)
 
-    def _step(self, step: int, features: FeatureStore) -> dict[str, float]:
+    def _batches(self, features: FeatureStore) -> Generator[Batch, None, None]:
+        """This process's, for the steps to come. Each is read while the one before is learnt."""
+        recipe, sampler, processes = self._recipe, self._sampler, self._accelerator.num_processes
+        per_step = recipe.accumulation * processes
+
+        def read(number: int) -> Batch:
+            run_in = sampler.run_in_frames(number // per_step + 1, recipe.run_in_frames)
+            clips = range(number * recipe.batch_clips, (number + 1) * recipe.batch_clips)
+            return Batch.of([sampler.clip(clip, run_in) for clip in clips], features)
+
+        first = self._state.step * per_step + self._accelerator.process_index
+        with ThreadPoolExecutor(1, "orvos-prefetch") as pool:
+            jobs = (pool.submit(read, n) for n in range(first, recipe.steps * per_step, processes))
+            for job, _ in pairwise(chain(jobs, [None])):
+                assert job
+                yield job.result()
+
+    def _step(self, step: int, own: Iterable[Batch], features: FeatureStore) -> dict[str, float]:
         recipe, accelerator = self._recipe, self._accelerator
         self._adam.param_groups[0]["lr"] = recipe.learning_rate_at(step)
         batches = recipe.accumulation * accelerator.num_processes
-        own = range((step - 1) * batches, step * batches)[
-            accelerator.process_index :: accelerator.num_processes
-        ]
-        total = torch.zeros(len(WEIGHTS), device=self.network.runtime.device)
+        total = torch.zeros(len(TERMS), device=self.network.runtime.device)
         for batch in own:
-            first = batch * recipe.batch_clips
-            clips = [self._sampler.clip(first + i) for i in range(recipe.batch_clips)]
-            with accelerator.accumulate(self._model):
-                terms = self._model([clip.query for clip in clips], collate(clips, features))
+            with (
+                accelerator.accumulate(self._model),
+                _quick_attention(self.network.runtime, features),
+            ):
+                terms = self._model(*batch)
                 accelerator.backward(terms.sum())
                 if accelerator.sync_gradients:
                     accelerator.clip_grad_norm_(self.network.trained().values(), _MAX_GRADIENT_NORM)
@@ -112,15 +138,23 @@ class Trainer:
             raise OrvosError(
                 f"training diverged at step {step}; lower learning_rate and add --resume"
             )
-        return dict(zip(WEIGHTS, mean.tolist(), strict=True))
+        return dict(zip(TERMS, mean.tolist(), strict=True))
+
+    def _save(self, features: FeatureStore, draws: int) -> None:
+        """The limits are those of the last validation."""
+        self._site = self._site or site_of(self.network, features, self._corpus.trained_on, draws)
+        limits = Limits(widened(self._site, self._outcomes), calibration_of(self._outcomes))
+        save_checkpoint(self._out, self.card, self.network, limits)
+        self._state.save(self.network, self._adam, self.card.bases)
 
     def _validate(self, features: FeatureStore, board: Board) -> dict[str, float]:
         """With nothing held out, the pictures are of training videos and there are no scores."""
         reels = self._corpus.validation
         stride = self._recipe.sampling.strides[0]
-        overall, strips = validate(
+        overall, strips, outcomes = validate(
             self.network, features, reels or self._corpus.trained_on[:1], stride
         )
+        self._outcomes = outcomes if reels else []
         board.pictures("validation" if reels else "training", strips, self._state.step)
         found = {
             "target J&F": overall["target_frames"]["J&F"],
@@ -129,6 +163,19 @@ class Trainer:
         scores = {name: value for name, value in found.items() if reels and value is not None}
         board.scalars("validation", scores, self._state.step)
         return scores
+
+
+@contextmanager
+def _quick_attention(runtime: Runtime, features: FeatureStore) -> Iterator[None]:
+    """The backward pass of torch's fused attention for a CPU takes a quarter of a step.
+
+    The choice of kernel holds for all threads, so the encoders wait.
+    """
+    if runtime.device.type != "cpu":
+        yield
+        return
+    with features.encoding, sdpa_kernel(SDPBackend.MATH):
+        yield
 
 
 def _accelerate(recipe: Recipe) -> tuple[Accelerator, Runtime]:
@@ -147,4 +194,4 @@ def _accelerate(recipe: Recipe) -> tuple[Accelerator, Runtime]:
         raise OrvosError("DeepSpeed must run at ZeRO stage 0: a sharded run could not be resumed")
     is_pinned = ":" in recipe.device and accelerator.num_processes == 1
     device = "cpu" if on_cpu else recipe.device if is_pinned else str(accelerator.device)
-    return accelerator, Runtime.choose(device, recipe.precision)
+    return accelerator, Runtime.choose(device, recipe.precision, compiled=recipe.compile and on_cpu)
