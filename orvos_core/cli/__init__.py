@@ -7,7 +7,18 @@ import warnings
 import typer
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.cli import bench, demo, doctor, evaluate, explain, label, parse, segment, train
+from orvos_core.cli import (
+    bench,
+    demo,
+    doctor,
+    evaluate,
+    explain,
+    label,
+    parse,
+    segment,
+    teach,
+    train,
+)
 from orvos_core.tools.signals import stops_as_interrupts
 
 app = typer.Typer(
@@ -23,6 +34,7 @@ app.command("explain")(explain.command)
 app.command("eval")(evaluate.command)
 app.command("label")(label.command)
 app.command("train")(train.command)
+app.command("teach")(teach.command)
 app.command("bench")(bench.command)
 app.command("doctor")(doctor.command)
 

@@ -1,7 +1,7 @@
 """The conditions of a program. Each adds one verdict to every candidate."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orvos_core.config.select import SelectConfig
@@ -9,7 +9,17 @@ from orvos_core.geometry import Box, box_array, pairwise_ious
 from orvos_core.query import motions, ordering, relations
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.past import as_it_was, is_no_load, tells_of_events
-from orvos_core.query.program import Filter, Motion, Node, Not, Order, Rank, Relate, Relation
+from orvos_core.query.program import (
+    Describe,
+    Filter,
+    Motion,
+    Node,
+    Not,
+    Order,
+    Rank,
+    Relate,
+    Relation,
+)
 from orvos_core.query.ranging import apparent_range, log_ranges
 from orvos_core.query.ranker import log_chance
 from orvos_core.query.reading import condition_name, read_out
@@ -36,6 +46,7 @@ class Context:
     inspector: Inspector
     config: SelectConfig
     past: Memory
+    settled: Mapping[Describe, Mapping[int, float]] = field(default_factory=dict)
     memory: Memory = field(default_factory=Memory)
     """For the next scene."""
     notes: set[str] = field(default_factory=set)

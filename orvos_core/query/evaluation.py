@@ -1,7 +1,7 @@
 """Runs a program on a scene."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orvos_core.config.select import SelectConfig
@@ -50,9 +50,13 @@ def evaluate(
     config: SelectConfig = SelectConfig(),  # noqa: B008  It is frozen.
     past: Memory | None = None,
     weights: Weights | None = None,
+    settled: Mapping[Describe, Mapping[int, float]] | None = None,
 ) -> Selection:
-    """`past` is the last selection's memory. Neither it nor the scene's objects change."""
-    context = Context(scene, inspector, config, past or Memory())
+    """`past` is the last selection's memory. Neither it nor the scene's objects change.
+
+    `settled` has descriptions that need no judging: the chance of each id that matches.
+    """
+    context = Context(scene, inspector, config, past or Memory(), settled or {})
     run = _Run(context, weights or shipped(), program.target)
     while True:
         outcome = run.select(program.target)
@@ -183,6 +187,11 @@ class _Run:
         return Describer(wanted, *seen, self.weights, past, self.verified, is_unique, is_handled)
 
     def _describe(self, wanted: Describe) -> list[Candidate]:
+        if (chances := self.context.settled.get(wanted)) is not None:
+            objects = self._describer(wanted).scene.objects
+            return _found(
+                wanted.noun or "", [(o, chances[o.id]) for o in objects if o.id in chances]
+            )
         if wanted not in self._described:
             describer, context = self._describer(wanted), self.context
             if wanted not in self.shortlists:

@@ -1,17 +1,21 @@
 """Cuts footage into the clips of a labelled set."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import cast
 
 import cv2
 import numpy as np
 
 from orvos_core.geometry import Image
+from orvos_core.video.frames import Frame, FrameSource
 from orvos_core.video.sources import Footage
 
 _JPEG_QUALITY = 95
+_SEEK_BYTES, _FEATURE_BYTES = 600 << 20, 4 << 20
 
 
 @dataclass
@@ -32,10 +36,24 @@ class Clip:
     def frames(self) -> list[str]:
         return [f"{index:05d}" for index in range(len(self.jpegs))]
 
+    def image(self, index: int) -> Image:
+        bgr = cv2.imdecode(np.frombuffer(self.jpegs[index], np.uint8), cv2.IMREAD_COLOR)
+        return cast(Image, cv2.cvtColor(cast(Image, bgr), cv2.COLOR_BGR2RGB))
+
     def images(self) -> Iterator[Image]:
-        for jpeg in self.jpegs:
-            bgr = cast(Image, cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
-            yield cast(Image, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+        return map(self.image, range(len(self.jpegs)))
+
+    def seekable(self, fps: float) -> Callable[[int], Frame]:
+        """Its frames in any order. The latest keep what the tracker has made of them."""
+
+        @lru_cache(_SEEK_BYTES // (2 * math.prod(self.shape) + _FEATURE_BYTES) + 2)
+        def frame(index: int) -> Frame:
+            alone = FrameSource().observe(self.image(index), index / fps)
+            return replace(
+                alone, index=index, thumbnail=alone.thumbnail._replace(time_s=index / fps)
+            )
+
+        return frame
 
     def fps(self, default: float) -> float:
         span_s = self.stamps_s[-1] - self.stamps_s[0]

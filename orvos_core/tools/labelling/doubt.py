@@ -2,12 +2,35 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
+from orvos_core.api.camera import CameraFrame
+from orvos_core.api.errors import OrvosError
 from orvos_core.api.result import Result, State
+from orvos_core.api.stream import Stream
+from orvos_core.config.queries import is_json, shortened
+from orvos_core.tools.labelling.outlines import Outline
 
 MIN_SCORE = 0.55
 NEAR_MISS = 0.15
 _FLICKER_S = 0.6
+
+
+class Label(NamedTuple):
+    """What one query names on one frame."""
+
+    state: State
+    score: float
+    """As `score_of` gives it."""
+    outlines: Sequence[Outline]
+
+
+def answered(stream: Stream, frame: CameraFrame) -> Result:
+    result = stream.process(frame)
+    if result.state in (State.ERROR, State.UNSUPPORTED):
+        asked = result.reading if is_json(stream.query) and result.reading else stream.query
+        raise OrvosError(f"cannot label {shortened(asked)!r}: {result.reason}")
+    return result
 
 
 def score_of(result: Result) -> float:

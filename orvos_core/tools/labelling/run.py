@@ -4,15 +4,13 @@ import itertools
 import json
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from orvos_core.api.errors import OrvosError
-from orvos_core.api.result import State
 from orvos_core.api.segmenter import Segmenter
-from orvos_core.config.queries import shortened
-from orvos_core.datasets.masks import read_mask
 from orvos_core.datasets.refer import (
     LABELS_VERSION,
     META_FILE,
@@ -22,8 +20,10 @@ from orvos_core.datasets.refer import (
 )
 from orvos_core.files import write_whole
 from orvos_core.tools.labelling import sheet
+from orvos_core.tools.labelling.answers import Answered, answer, ask
 from orvos_core.tools.labelling.clips import Clip, cut
-from orvos_core.tools.labelling.doubt import score_of, sure_frames
+from orvos_core.tools.labelling.outlines import union
+from orvos_core.tools.labelling.questions import Question
 from orvos_core.video.images import write_mask
 from orvos_core.video.sources import Footage
 
@@ -38,6 +38,8 @@ class LabelledSet:
     def __init__(self, root: Path, queries: Sequence[str], model: str, sampling: dict[str, Any]):
         self._root = root
         self._queries = queries
+        self.unasked = 0
+        """Clips that were left out, as they gave nothing to write a query about."""
         self._meta: dict[str, Any] = {
             "version": LABELS_VERSION,
             "labels": MODEL_LABELLED,
@@ -57,7 +59,11 @@ class LabelledSet:
                 continue
             name, staging = self._free_name(source), self._root / _STAGING
             shutil.rmtree(staging, ignore_errors=True)
-            yield from _label(segmenter, clip, fps, self._queries, staging, name)
+            answers = yield from self._answers(segmenter, clip, fps)
+            if not answers:
+                self.unasked += 1
+                continue
+            _write(clip, answers, staging, name)
             for folder in list(staging.glob("*/*")):
                 (self._root / folder.parent.name).mkdir(exist_ok=True)
                 folder.rename(self._root / folder.relative_to(staging))
@@ -67,16 +73,34 @@ class LabelledSet:
                 "fingerprint": fingerprint,
                 "fps": fps,
                 "frames": clip.frames,
-                "expressions": {str(i): {"exp": query} for i, query in enumerate(self._queries)},
+                "expressions": {str(i): _entry(one.question) for i, one in enumerate(answers)},
             }
             self._save()
+
+    def _answers(
+        self, segmenter: Segmenter, clip: Clip, fps: float
+    ) -> Generator[None, None, list[Answered]]:
+        if not self._meta["labelled_by"].get("auto"):
+            return (yield from answer(segmenter, clip, fps, self._queries))
+        entries = (e for v in self._meta["videos"].values() for e in v["expressions"].values())
+        nouns = Counter(
+            e["exp"].removeprefix("the ") for e in entries if e.get("category") == "kind"
+        )
+        written = yield from ask(segmenter, clip, fps, [noun for noun, _ in nouns.most_common()])
+        if not self._queries:
+            return written
+        typed = yield from answer(segmenter, clip, fps, self._queries)
+        return typed + [
+            one for one in written if {*one.question.wordings}.isdisjoint(self._queries)
+        ]
 
     def _resume(self) -> None:
         path = self._root / META_FILE
         try:
             meta = json.loads(path.read_bytes())
             asked = self._meta["labelled_by"]
-            changed = [key for key in asked if meta["labelled_by"][key] != asked[key]]
+            before = {"auto": False} | meta["labelled_by"]
+            changed = [key for key in asked if before[key] != asked[key]]
             is_ours = meta["version"] == LABELS_VERSION and isinstance(meta["videos"], dict)
         except (OSError, ValueError, KeyError, TypeError):
             is_ours = False
@@ -89,7 +113,7 @@ class LabelledSet:
             return
         if changed:
             raise OrvosError(
-                f"{self._root} was labelled with {changed[0]} {meta['labelled_by'][changed[0]]}; "
+                f"{self._root} was labelled with {changed[0]} {before[changed[0]]}; "
                 "use the same or choose another --out"
             )
         self._meta = meta
@@ -107,35 +131,24 @@ class LabelledSet:
         write_whole(self._root / META_FILE, json.dumps(self._meta, indent=1).encode())
 
 
-def _label(
-    segmenter: Segmenter, clip: Clip, fps: float, queries: Sequence[str], root: Path, name: str
-) -> Iterator[None]:
-    streams = [segmenter.stream(query) for query in queries]
-    camera = streams[0].new_camera()
-    states: list[list[State]] = [[] for _ in queries]
-    scores: list[list[float]] = [[] for _ in queries]
-    thumbnails = []
-    for index, (frame_name, rgb) in enumerate(zip(clip.frames, clip.images(), strict=True)):
-        path = image_path(root, name, frame_name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(clip.jpegs[index])
-        thumbnails.append(sheet.thumbnail(rgb))
-        frame = camera.observe(rgb, index / fps)
-        for number, stream in enumerate(streams):
-            result = stream.process(frame)
-            if result.state in (State.ERROR, State.UNSUPPORTED):
-                raise OrvosError(f"cannot label {shortened(stream.query)!r}: {result.reason}")
-            write_mask(mask_path(root, name, str(number), frame_name), result.mask)
-            states[number].append(result.state)
-            scores[number].append(score_of(result))
-        yield
+def _entry(question: Question) -> dict[str, object]:
+    query, *others = question.wordings
+    return {"exp": query} | (
+        {"category": question.category, "paraphrases": others} if others else {}
+    )
 
-    for number in range(len(queries)):
+
+def _write(clip: Clip, answers: Sequence[Answered], root: Path, name: str) -> None:
+    image_path(root, name, clip.frames[0]).parent.mkdir(parents=True)
+    for frame, jpeg in zip(clip.frames, clip.jpegs, strict=True):
+        image_path(root, name, frame).write_bytes(jpeg)
+    thumbnails = list(map(sheet.thumbnail, clip.images()))
+    for number, (_, labels, sure) in enumerate(answers):
         tiles = []
-        sure = sure_frames(states[number], scores[number], fps)
-        for frame_name, small, is_sure in zip(clip.frames, thumbnails, sure, strict=True):
-            path = mask_path(root, name, str(number), frame_name)
-            tiles.append(sheet.tile(small, read_mask(path), frame_name, is_sure))
-            if not is_sure:
-                path.unlink()
+        mask_path(root, name, str(number), "-").parent.mkdir(parents=True)
+        for frame, small, label, is_sure in zip(clip.frames, thumbnails, labels, sure, strict=True):
+            mask = union(label.outlines, clip.shape)
+            tiles.append(sheet.tile(small, mask, frame, is_sure))
+            if is_sure:
+                write_mask(mask_path(root, name, str(number), frame), mask)
         sheet.write_sheet(root / SHEETS / name / f"{number}.jpg", tiles)
