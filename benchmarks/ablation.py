@@ -1,14 +1,12 @@
-"""The paper's five-row ablation, on tiny random base models and generated clips.
+"""The paper's ablation, on tiny random base models and generated clips.
 
-    python -m benchmarks.ablation WORK_FOLDER [--seeds 0 1 2] [--steps N]
+    python -m benchmarks.ablation WORK_FOLDER [--seeds 0 1 2] [--rows 0 1 ...]
 
 Finished runs in WORK_FOLDER are kept, so seeds can run side by side and be summed up afterwards.
 """
 
 import argparse
 import json
-import time
-from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
@@ -16,27 +14,32 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch.nn.functional import mse_loss
-from transformers import SmolVLMForConditionalGeneration
+from transformers import Sam2VideoModel, SmolVLMForConditionalGeneration
 
-from benchmarks.shapes import FIRST_FRAME_OUT_OF_CONTEXT, FPS, FRAMES, Shapes, Stills
-from orvos_core import Segmenter
+from benchmarks.ablation_scores import long_scores, short_scores
+from benchmarks.shapes import Shapes, Stills
 from orvos_core.paper.checkpoint import WEIGHTS
-from orvos_core.tools.evaluation.metrics import FrameScore
+from orvos_core.paper.network import Network
+from orvos_core.runtime.device import IMAGENET_STD
 from orvos_core.tools.training.corpus import Corpus
-from orvos_core.tools.training.recipe import Recipe, SamplingConfig
+from orvos_core.tools.training.recipe import Recipe
 from orvos_core.tools.training.state import RunState
 from orvos_core.tools.training.trainer import Trainer
 from test import tiny
 
+NO_RESERVOIR = {"reservoir": "none"}
 ROWS = {
-    "current frame only": {"context_frames": 0, "fusion": False, "reservoir": "none"},
-    "+ context window": {"fusion": False, "reservoir": "none"},
-    "+ affinity fusion": {"reservoir": "none"},
+    "current frame only": {"context_frames": 0, "fusion": False, **NO_RESERVOIR},
+    "+ context window": {"fusion": False, **NO_RESERVOIR},
+    "+ affinity fusion": NO_RESERVOIR,
     "+ reservoir, uniform": {"reservoir": "uniform"},
     "+ dense-to-sparse": {},
+    "+ gated writes": {"write_confidence": 0.9},
+    "context without its change": {"fusion": False, "context_change": False, **NO_RESERVOIR},
 }
-TRAINING_CLIPS, HELD_OUT_CLIPS = 8000, 60
-VISION_STEPS, STILLS_STEPS = 2000, 600
+TRAINING_CLIPS, ROW_STEPS, SHORT_STEPS, LONG_STEPS = 3000, 250, 500, 500
+WORDS = f"{tiny.TEXT} top middle bottom moved"
+VISION_STEPS, STILLS_STEPS = 2000, 1000
 LAYERS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 
 
@@ -46,8 +49,8 @@ def pretrain_vision(folder: Path) -> None:
     stills = Stills("vision", TRAINING_CLIPS)
     frames = [(name, video.frames[0]) for name, video in stills.videos.items()]
     pixels = torch.tensor(np.stack([stills.image(*f) for f in frames])).permute(0, 3, 1, 2)
-    facts = torch.tensor(np.stack([stills.facts(*f) for f in frames]))
-    targets = facts @ torch.randn(facts.shape[1], model.config.text_config.hidden_size) / 3
+    facts = torch.tensor(np.stack([stills.facts(*f) for f in frames])).flatten(1)
+    targets = facts @ torch.randn(facts.shape[1], model.config.text_config.hidden_size) / 4
     optimizer = torch.optim.Adam(model.parameters(), 3e-3)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, VISION_STEPS)
     for batch in torch.randint(len(frames), (VISION_STEPS, 64)):
@@ -59,11 +62,20 @@ def pretrain_vision(folder: Path) -> None:
     model.save_pretrained(folder)
 
 
-def recipe(work: Path, row: str, seed: int, steps: int) -> Recipe:
+def colour_blind(folder: Path) -> None:
+    """As SAM 2 knows no names, the language model must then look at the frame and say where."""
+    model = Sam2VideoModel.from_pretrained(folder)
+    weight = model.vision_encoder.backbone.patch_embed.projection.weight.data
+    weight[:] = weight[:, :1] * torch.tensor(IMAGENET_STD)[:, None, None] / IMAGENET_STD[0]
+    model.save_pretrained(folder)
+
+
+def recipe(work: Path, row: str, seed: int, steps: int, **sampling: object) -> Recipe:
     if not (work / "sam").exists():
-        tiny.smolvlm(work / "backbone", width=64, side_tokens=1)
+        torch.manual_seed(0)
+        tiny.smolvlm(work / "backbone", width=64, side_tokens=1, text=WORDS)
         pretrain_vision(work / "backbone")
-        tiny.sam2(work / "sam")
+        colour_blind(Path(tiny.sam2(work / "sam")))
     network = {
         "backbone": str(work / "backbone"),
         "frame_side_px": tiny.SIDE,
@@ -77,62 +89,68 @@ def recipe(work: Path, row: str, seed: int, steps: int) -> Recipe:
     }
     return Recipe(
         network=network | ROWS[row],
-        sampling={"clip_frames": FRAMES, "strides": (1, 1), "absent_share": 0, "change_share": 0},
+        sampling={"strides": (1, 1), "absent_share": 0, "change_share": 0, **sampling},
         seed=seed,
         steps=steps,
-        batch_clips=64,
-        learning_rate=1e-3,
+        batch_clips=24,
+        learning_rate=2e-3,
         warmup_steps=20,
         device="cpu",
         precision="float32",
         cache_features=True,
         cache_dir=work / "features",
+        save_every=steps,
         validate_every=steps,
     )
 
 
-def train(settings: Recipe, data: Shapes, out: Path, start_from: Path | None = None) -> Path:
+def train(settings: Recipe, data: Shapes, out: Path, start_from: Path | None = None) -> Network:
     corpus = Corpus.split([data])
     state = RunState(out, settings, corpus, resume=out.exists())
-    trainer = Trainer(settings, corpus, out, state)
+    trainer = Trainer(corpus, out, state)
     if start_from and not state.resumed:
         trainer.network.load_state_dict(load_file(start_from / WEIGHTS), strict=False)
     list(trainer.run())
+    return trainer.network
+
+
+def on_stills(work: Path, row: str, seed: int, steps: int, out: Path, start: Path | None) -> Path:
+    """A pretrained model can already ground words, wherever in its sequence the picture stands.
+
+    So a row's history is first filled with the same still, which says nothing about time.
+    """
+    settings = recipe(work, row, seed, steps, clip_frames=1, run_in_frames=6 * bool(start))
+    data = Stills("stills", TRAINING_CLIPS)
+    train(settings.model_copy(update={"batch_clips": 64}), data, out, start)
     return out
 
 
-def pretrained(work: Path, seed: int) -> Path:
-    """Every row starts from this, as the paper's rows start from pretrained base models."""
-    settings = recipe(work, "current frame only", seed, STILLS_STEPS)
-    sampling = SamplingConfig(clip_frames=1, absent_share=0.25, change_share=0)
-    settings = settings.model_copy(update={"learning_rate": 2e-3, "sampling": sampling})
-    return train(settings, Stills("stills", TRAINING_CLIPS), work / f"stills-seed-{seed}")
+def on_short_clips(work: Path, row: str, seed: int) -> tuple[Network, Path]:
+    out = folder(work, row, seed)
+    shared = on_stills(work, next(iter(ROWS)), seed, STILLS_STEPS, work / f"seed-{seed}", None)
+    stills = on_stills(work, row, seed, ROW_STEPS, out / "stills", shared)
+    data = Shapes(["plain", "plain", "veiled"], "short", TRAINING_CLIPS)
+    return train(recipe(work, row, seed, SHORT_STEPS), data, out / "short", stills), out / "short"
 
 
-def score(checkpoint: Path) -> dict[str, float]:
-    """J&F by kind of query, in real streams, on the frames past the reach of the context."""
-    segmenter, held_out = Segmenter.load(checkpoint, "cpu"), Shapes("held-out", HELD_OUT_CLIPS)
-    scores = defaultdict(list)
-    for name, video in held_out.videos.items():
-        streams = {key: segmenter.stream(e.exp) for key, e in video.expressions.items()}
-        camera = streams["colour"].new_camera()
-        for t, frame_name in enumerate(video.frames):
-            frame = camera.observe(held_out.image(name, frame_name), t / FPS)
-            for key, stream in streams.items():
-                mask, truth = stream.process(frame).mask, held_out.truth(name, key, frame_name)
-                if t >= FIRST_FRAME_OUT_OF_CONTEXT:
-                    j_and_f = FrameScore.of(truth, mask).j_and_f
-                    scores[video.expressions[key].category].append(100 * j_and_f)
-    return {category: fmean(values) for category, values in scores.items()}
+def trained(work: Path, row: str, seed: int) -> Network:
+    """The rows with a reservoir share their short clips, and then go on to long streams."""
+    if ROWS[row].get("reservoir") == "none":
+        return on_short_clips(work, row, seed)[0]
+    _, short = on_short_clips(work, "+ dense-to-sparse", seed)
+    data = Shapes(["long", "long", "long", "plain"], "long", TRAINING_CLIPS)
+    settings = recipe(work, row, seed, LONG_STEPS, run_in_frames=24, from_start=True)
+    return train(settings, data, folder(work, row, seed) / "long", short)
 
 
-def run(work: Path, row: str, seed: int, steps: int) -> dict[str, float]:
-    out = work / f"row-{list(ROWS).index(row)}-seed-{seed}-steps-{steps}"
-    if not (saved := out / "scores.json").exists():
-        start = time.monotonic()
-        data = Shapes("training", TRAINING_CLIPS)
-        train(recipe(work, row, seed, steps), data, out, pretrained(work, seed))
-        saved.write_text(json.dumps(score(out) | {"minutes": (time.monotonic() - start) / 60}))
+def folder(work: Path, row: str, seed: int) -> Path:
+    return work / f"row-{list(ROWS).index(row)}-seed-{seed}"
+
+
+def run(work: Path, row: str, seed: int) -> dict[str, float]:
+    if not (saved := folder(work, row, seed) / "scores.json").exists():
+        network = trained(work, row, seed)
+        saved.write_text(json.dumps(short_scores(network) | long_scores(network)))
     scores = json.loads(saved.read_bytes())
     print(f"{row}, seed {seed}:", {name: round(x, 1) for name, x in scores.items()}, flush=True)
     return scores
@@ -142,13 +160,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--steps", type=int, default=550)
+    parser.add_argument("--rows", type=int, nargs="+", default=range(len(ROWS)))
     args = parser.parse_args()
-    means = {}
-    for row in ROWS:
-        runs = [run(args.work.resolve(), row, seed, args.steps) for seed in args.seeds]
-        means[row] = {name: round(fmean(r[name] for r in runs), 1) for name in runs[0]}
-    print(json.dumps(means))
+    summary = {}
+    for row in (list(ROWS)[number] for number in args.rows):
+        runs = [run(args.work.resolve(), row, seed) for seed in args.seeds]
+        figures = {name: [one[name] for one in runs] for name in runs[0]}
+        summary[row] = {
+            k: f"{fmean(x):.1f} ({min(x):.0f} to {max(x):.0f})" for k, x in figures.items()
+        }
+    print(json.dumps(summary, indent=1))
 
 
 if __name__ == "__main__":
