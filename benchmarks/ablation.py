@@ -37,7 +37,7 @@ ROWS = {
     "+ gated writes": {"write_confidence": 0.9},
     "context without its change": {"fusion": False, "context_change": False, **NO_RESERVOIR},
 }
-TRAINING_CLIPS, ROW_STEPS, SHORT_STEPS, LONG_STEPS = 3000, 250, 500, 500
+TRAINING_CLIPS, ROW_STEPS, SHORT_STEPS, LONG_STEPS = 3000, 250, 600, 500
 WORDS = f"{tiny.TEXT} top middle bottom moved"
 VISION_STEPS, STILLS_STEPS = 2000, 1000
 LAYERS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
@@ -130,7 +130,8 @@ def on_short_clips(work: Path, row: str, seed: int) -> tuple[Network, Path]:
     shared = on_stills(work, next(iter(ROWS)), seed, STILLS_STEPS, work / f"seed-{seed}", None)
     stills = on_stills(work, row, seed, ROW_STEPS, out / "stills", shared)
     data = Shapes(["plain", "plain", "veiled"], "short", TRAINING_CLIPS)
-    return train(recipe(work, row, seed, SHORT_STEPS), data, out / "short", stills), out / "short"
+    settings = recipe(work, row, seed, SHORT_STEPS).model_copy(update={"learning_rate": 1e-3})
+    return train(settings, data, out / "short", stills), out / "short"
 
 
 def trained(work: Path, row: str, seed: int) -> Network:

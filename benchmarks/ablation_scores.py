@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import torch
 
-from benchmarks.shapes import ARRIVALS, CONTEXT_FRAMES, SIDE, Shapes, moment
+from benchmarks.shapes import CONTEXT_FRAMES, SIDE, Shapes, moment
 from orvos_core.paper import fusion
 from orvos_core.paper.network import Encoded
 from orvos_core.paper.reservoir import Reservoir
@@ -36,7 +36,7 @@ def short_scores(network, clips=100):
     def veiled(label):
         return scores(network, "veiled", clips, lambda v, _, t: moment(v, t).veiled_for and label)
 
-    figures = scores(network, "plain", clips, lambda _, kind, t: t >= ARRIVALS and kind)
+    figures = scores(network, "plain", clips, lambda _, kind, t: t and kind)
     figures |= veiled("veiled")
     if network.config.fusion:
         with patch.object(fusion, "CONTEXT_WEIGHT", 0):

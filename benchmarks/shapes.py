@@ -1,6 +1,6 @@
 """Generated clips of three discs, with queries that need no past, a short one or a long one.
 
-Each disc has a lane. They arrive in frames 0 to 2, and then one steps left or right in each.
+Each disc has a lane. In every frame but the first, one of them steps left or right.
 """
 
 import random
@@ -15,7 +15,7 @@ import numpy as np
 from orvos_core.datasets import Dataset, Expression, Video
 
 SIDE, RADIUS, FPS = 64, 8, 4.0
-CONTEXT_FRAMES, ARRIVALS = 4, 3
+CONTEXT_FRAMES = 4
 COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0), "blue": (0, 0, 255), "yellow": (128, 127, 0)}
 """They, and the veil, are equally bright."""
 LANES = {"top": 11, "middle": 32, "bottom": 53}
@@ -44,7 +44,7 @@ TASKS = {
 
 
 class Moment(NamedTuple):
-    discs: tuple[tuple[int, tuple[int, int, int]] | None, ...]
+    discs: tuple[tuple[int, tuple[int, int, int]], ...]
     """The place and colour of each lane's."""
     referents: dict[str, list[int]]
     """The lanes that each kind of query names."""
@@ -64,26 +64,18 @@ class Shapes(Dataset):
     def image(self, video, frame):
         rgb = np.full((SIDE, SIDE, 3), 16, np.uint8)
         for y, disc in zip(LANES.values(), moment(video, frame).discs, strict=True):
-            if disc:
-                cv2.circle(rgb, (disc[0], y), RADIUS, disc[1], -1)
+            cv2.circle(rgb, (disc[0], y), RADIUS, disc[1], -1)
         return rgb
 
     def truth(self, video, expression_id, frame):
         discs, referents, _ = moment(video, frame)
-        shown = (i for i in referents[expression_id] if discs[i])
-        return _drawn(tuple((discs[i][0], [*LANES.values()][i]) for i in shown))
+        return _drawn(tuple((discs[i][0], [*LANES.values()][i]) for i in referents[expression_id]))
 
     def facts(self, video, frame):
-        """For each lane: whether it has a disc, how far right that is, and its colour."""
+        """For each lane: how far right its disc is, and its colour."""
         rows = [
-            (
-                1,
-                (disc[0] - SIDE / 2) / _PLACES.step,
-                *(2 * (disc[1] == c) for c in COLOURS.values()),
-            )
-            if disc
-            else (-1, 0, *[0] * len(COLOURS))
-            for disc in moment(video, frame).discs
+            ((x - SIDE / 2) / _PLACES.step, *(2 * (colour == c) for c in COLOURS.values()))
+            for x, colour in moment(video, frame).discs
         ]
         return np.array(rows, np.float32)
 
@@ -134,15 +126,15 @@ def _task(name):
 def _script(name):
     """Each kind's query, and the moments."""
     rng, task = random.Random(name), _task(name)
-    colours, arrivals = rng.sample(list(COLOURS), 3), rng.sample(range(3), 3)
+    colours = rng.sample(list(COLOURS), 3)
     places = [rng.choice(_PLACES) for _ in LANES]
     colour, lane = rng.choice(list(COLOURS)), rng.randrange(3)
     moments, veiled_for, spell = [], 0, 0
     for t in range(task.frames):
-        movers = [rng.randrange(3)] if t >= ARRIVALS else []
+        movers = [rng.randrange(3)] if t else []
         for i in movers:
             places[i] = rng.choice([x for x in _PLACES if abs(x - places[i]) == _PLACES.step])
-        if not spell and t >= ARRIVALS and rng.random() < task.veil_chance:
+        if not spell and t and rng.random() < task.veil_chance:
             spell = rng.randint(*task.veil_frames)
         if veiled_for < spell:
             veiled_for += 1
@@ -150,8 +142,8 @@ def _script(name):
             veiled_for = spell = 0
             colours = rng.sample(list(COLOURS), 3) if task.reshuffles else colours
         discs = tuple(
-            (x, _VEIL if veiled_for else COLOURS[own]) if i in arrivals[: t + 1] else None
-            for i, (x, own) in enumerate(zip(places, colours, strict=True))
+            (x, _VEIL if veiled_for else COLOURS[own])
+            for x, own in zip(places, colours, strict=True)
         )
         referents = {
             "colour": [i for i, own in enumerate(colours) if own == colour],
