@@ -6,8 +6,10 @@ from typing import Annotated
 import rich
 import typer
 
+from orvos_core.api.errors import OrvosError
 from orvos_core.cli import label, train
 from orvos_core.cli.common import Device, Encoding, Topic, with_progress
+from orvos_core.config.queries import shortened
 from orvos_core.files import claimed
 
 
@@ -54,6 +56,12 @@ def command(
                 sources, queries, out / LABELS, model, device, sampling, topic, encoding
             )
         corpus = teaching.split(open_dataset(out / LABELS))
+        taught = corpus.taught(len(corpus.queries)) or {}
+        if untaught := [text for text in queries if text not in taught]:
+            raise OrvosError(
+                f"no frame got a sure label for {shortened(untaught[0])!r}: see "
+                f"{out / LABELS / SHEETS}, then reword it and choose another --out"
+            )
         train.train(recipe, corpus, out, resume=has_begun(out))
         figures = {}
         for role, name in (("Pupil", str(out.resolve())), ("Teacher", model)):

@@ -80,6 +80,8 @@ def train(recipe: "Recipe", corpus: "Corpus", out: Path, resume: bool) -> None:
     for query, is_shown in (taught or {}).items():
         if not is_shown:
             print(f'No mask shows "{query}", so the model will learn that it is always absent.')
+    for query in sorted(corpus.queries - taught.keys()) if taught else ():
+        print(f'No frame has a label for "{query}", so it will not be taught.')
     losses: deque[float] = deque(maxlen=_PRINT_EVERY)
     for step, loss, scores in with_progress(reports, "Training", recipe.steps - state.step):
         losses.append(loss)
@@ -87,6 +89,8 @@ def train(recipe: "Recipe", corpus: "Corpus", out: Path, resume: bool) -> None:
             figures = "".join(f", held-out {name} {value:.3f}" for name, value in scores.items())
             print(f"step {step}: loss {fmean(losses):.3f}{figures}", flush=True)
     answers = (
-        "any query" if taught is None else f"its {len(taught)} taught queries and their paraphrases"
+        "queries about what it was shown"
+        if taught is None
+        else f"its {len(taught)} taught queries and their paraphrases"
     )
     print(f"Wrote {out} at step {state.step}. It answers {answers}.")

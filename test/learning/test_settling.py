@@ -104,6 +104,15 @@ def test_weak_matches_are_unsure_and_one_slip_is_outvoted(sight, expected):
     assert told(teacher(sight), clip_of(lambda t: [LEFT]), "the cup") == expected * FRAMES
 
 
+@pytest.mark.parametrize(
+    ("other", "query", "expected"),
+    [(0.6, "the cup", "R"), (0.6, "the leftmost cup", "?"), (0.9, "the cup", "?")],
+)
+def test_a_look_alike_is_no_tie_but_leaves_an_order_open(other, query, expected):
+    segmenter = teacher(lambda box, index: 0.92 if box.x0 > 80 else other)
+    assert told(segmenter, clip_of(lambda t: [LEFT, RIGHT]), query, R=RIGHT) == expected * FRAMES
+
+
 def test_an_order_counts_a_cup_that_is_only_recognised_later_but_not_before_it_comes():
     clip = clip_of(lambda t: [RIGHT] + [LEFT] * (t >= 8))
     segmenter = teacher(lambda box, index: 0.95 * (box.x0 > 80 or index >= 16))

@@ -1,6 +1,7 @@
 """`orvos teach`, with a tiny checkpoint as the teacher."""
 
 import json
+import shutil
 
 import PIL.Image
 import pytest
@@ -54,6 +55,13 @@ def test_bad_input_is_refused_before_anything_is_written(teach, tmp_path):
     with pytest.raises(OrvosError, match="already exists"):
         teach()
     assert [path.name for path in (tmp_path / "pupil").iterdir()] == ["mine.txt"]
+
+
+def test_a_query_with_no_label_stops_it_before_training(teach, tmp_path):
+    teach("--steps", "1")
+    shutil.rmtree(tmp_path / "pupil/labels/Annotations/recording-000/1")
+    with pytest.raises(OrvosError, match="no frame got a sure label for 'the green one'"):
+        teach()
 
 
 def test_auto_names_its_need_of_select(teach):

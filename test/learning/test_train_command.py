@@ -62,7 +62,8 @@ def test_two_processes_match_one_at_the_same_total_batch(arguments, bases, site,
     train(tmp_path / "half", site, recipe_settings(bases, batch_clips=2))
 
     def weights(run):
-        return torch.cat([w.flatten() for w in load_file(tmp_path / run / WEIGHTS).values()])
+        named = load_file(tmp_path / run / WEIGHTS).items()
+        return torch.cat([w.flatten() for name, w in named if not name.startswith("limits.")])
 
     # Adam magnifies rounding where a gradient is nearly zero, so compare the mean.
     error, effect = ((weights(run) - weights("one")).abs().mean() for run in ("two", "half"))

@@ -23,6 +23,8 @@ _MEAN_SCORE = 0.5
 """Over the frames that show an object, with 0 where it was not taken for a match."""
 _AT_TIMES = 0.15
 _PLAIN_SCORE, _PLAIN_SIGHTINGS = 0.85, 3
+_CLEAR_LEAD = 0.2
+"""An object whose scores are this far below another's is a look-alike, or a poor example."""
 
 
 @dataclass(eq=False)
@@ -150,16 +152,19 @@ class Survey:
         self._doubted[wanted].update(range(index - self._stride + 1, index + self._stride))
 
     def _matches(self, wanted: Describe) -> Matches:
-        matches = Matches(doubted=self._doubted[wanted])
+        matches, usual = Matches(doubted=self._doubted[wanted]), dict[ClipObject, float]()
         for one in self._objects:
             scores = list(one.votes.get(wanted, {}).values())
             share = len(scores) / max(len(one.outlines.keys() & self._looked_at), 1)
             is_plain = sum(score >= _PLAIN_SCORE for score in scores) >= _PLAIN_SIGHTINGS
             is_steady = len(scores) > 1 and share * fmean(scores) >= _MEAN_SCORE
             if is_steady or (is_plain and share >= _AT_TIMES):
-                matches.sure.append(one)
+                usual[one] = max(fmean(scores), _PLAIN_SCORE * is_plain)
             elif is_plain or share >= _AT_TIMES:
                 matches.possible.append(one)
+        for one, score in usual.items():
+            is_behind = score < max(usual.values()) - _CLEAR_LEAD
+            (matches.possible if is_behind else matches.sure).append(one)
         return matches
 
 
