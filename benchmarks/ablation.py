@@ -93,7 +93,7 @@ def recipe(work: Path, row: str, seed: int, steps: int, **sampling: object) -> R
         seed=seed,
         steps=steps,
         batch_clips=24,
-        learning_rate=2e-3,
+        learning_rate=1e-3,
         warmup_steps=20,
         device="cpu",
         precision="float32",
@@ -121,7 +121,7 @@ def on_stills(work: Path, row: str, seed: int, steps: int, out: Path, start: Pat
     """
     settings = recipe(work, row, seed, steps, clip_frames=1, run_in_frames=6 * bool(start))
     data = Stills("stills", TRAINING_CLIPS)
-    train(settings.model_copy(update={"batch_clips": 64}), data, out, start)
+    train(settings.model_copy(update={"batch_clips": 64, "learning_rate": 2e-3}), data, out, start)
     return out
 
 
@@ -130,8 +130,7 @@ def on_short_clips(work: Path, row: str, seed: int) -> tuple[Network, Path]:
     shared = on_stills(work, next(iter(ROWS)), seed, STILLS_STEPS, work / f"seed-{seed}", None)
     stills = on_stills(work, row, seed, ROW_STEPS, out / "stills", shared)
     data = Shapes(["plain", "plain", "veiled"], "short", TRAINING_CLIPS)
-    settings = recipe(work, row, seed, SHORT_STEPS).model_copy(update={"learning_rate": 1e-3})
-    return train(settings, data, out / "short", stills), out / "short"
+    return train(recipe(work, row, seed, SHORT_STEPS), data, out / "short", stills), out / "short"
 
 
 def trained(work: Path, row: str, seed: int) -> Network:

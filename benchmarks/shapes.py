@@ -32,6 +32,8 @@ class Task(NamedTuple):
     veil_frames: tuple[int, int] = 1, CONTEXT_FRAMES - 1
     reshuffles: bool = False
     """Whether the discs come out of each spell in new colours."""
+    arrives: bool = False
+    """Whether the discs come one by one in the first frames, so that some pictures have fewer."""
 
 
 TASKS = {
@@ -39,12 +41,12 @@ TASKS = {
     "veiled": Task(("colour",), veil_chance=0.6),
     "long": Task(("colour",), 32, 0.8, (4, 12), reshuffles=True),
     "endless": Task(("colour", "motion"), 1000, 0.8, (4, 12), reshuffles=True),
-    "stills": Task(("colour", "lane", "left"), 4, 0.3),
+    "stills": Task(("colour", "lane", "left"), 4, 0.3, arrives=True),
 }
 
 
 class Moment(NamedTuple):
-    discs: tuple[tuple[int, tuple[int, int, int]], ...]
+    discs: tuple[tuple[int, tuple[int, int, int]] | None, ...]
     """The place and colour of each lane's."""
     referents: dict[str, list[int]]
     """The lanes that each kind of query names."""
@@ -64,18 +66,26 @@ class Shapes(Dataset):
     def image(self, video, frame):
         rgb = np.full((SIDE, SIDE, 3), 16, np.uint8)
         for y, disc in zip(LANES.values(), moment(video, frame).discs, strict=True):
-            cv2.circle(rgb, (disc[0], y), RADIUS, disc[1], -1)
+            if disc:
+                cv2.circle(rgb, (disc[0], y), RADIUS, disc[1], -1)
         return rgb
 
     def truth(self, video, expression_id, frame):
         discs, referents, _ = moment(video, frame)
-        return _drawn(tuple((discs[i][0], [*LANES.values()][i]) for i in referents[expression_id]))
+        shown = (i for i in referents[expression_id] if discs[i])
+        return _drawn(tuple((discs[i][0], [*LANES.values()][i]) for i in shown))
 
     def facts(self, video, frame):
-        """For each lane: how far right its disc is, and its colour."""
+        """For each lane: whether it has a disc, how far right that is, and its colour."""
         rows = [
-            ((x - SIDE / 2) / _PLACES.step, *(2 * (colour == c) for c in COLOURS.values()))
-            for x, colour in moment(video, frame).discs
+            (
+                1,
+                (disc[0] - SIDE / 2) / _PLACES.step,
+                *(2 * (disc[1] == c) for c in COLOURS.values()),
+            )
+            if disc
+            else (-1, 0, *[0] * len(COLOURS))
+            for disc in moment(video, frame).discs
         ]
         return np.array(rows, np.float32)
 
@@ -127,14 +137,16 @@ def _script(name):
     """Each kind's query, and the moments."""
     rng, task = random.Random(name), _task(name)
     colours = rng.sample(list(COLOURS), 3)
+    arrivals = rng.sample(range(3), 3) if task.arrives else []
     places = [rng.choice(_PLACES) for _ in LANES]
     colour, lane = rng.choice(list(COLOURS)), rng.randrange(3)
     moments, veiled_for, spell = [], 0, 0
     for t in range(task.frames):
-        movers = [rng.randrange(3)] if t else []
+        is_under_way = t >= max(len(arrivals), 1)
+        movers = [rng.randrange(3)] if is_under_way else []
         for i in movers:
             places[i] = rng.choice([x for x in _PLACES if abs(x - places[i]) == _PLACES.step])
-        if not spell and t and rng.random() < task.veil_chance:
+        if not spell and is_under_way and rng.random() < task.veil_chance:
             spell = rng.randint(*task.veil_frames)
         if veiled_for < spell:
             veiled_for += 1
@@ -142,8 +154,8 @@ def _script(name):
             veiled_for = spell = 0
             colours = rng.sample(list(COLOURS), 3) if task.reshuffles else colours
         discs = tuple(
-            (x, _VEIL if veiled_for else COLOURS[own])
-            for x, own in zip(places, colours, strict=True)
+            (x, _VEIL if veiled_for else COLOURS[own]) if i not in arrivals[t + 1 :] else None
+            for i, (x, own) in enumerate(zip(places, colours, strict=True))
         )
         referents = {
             "colour": [i for i, own in enumerate(colours) if own == colour],
