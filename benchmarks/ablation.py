@@ -89,7 +89,8 @@ def recipe(work: Path, row: str, seed: int, steps: int, **sampling: object) -> R
     }
     return Recipe(
         network=network | ROWS[row],
-        sampling={"strides": (1, 1), "absent_share": 0, "change_share": 0, **sampling},
+        sampling={"strides": (1, 1), "absent_share": 0, "change_share": 0, "max_shift": 0}
+        | sampling,
         seed=seed,
         steps=steps,
         batch_clips=24,

@@ -1,105 +1,130 @@
-"""Scores a taught checkpoint on the held-out clips of its labelled set.
-
-    python benchmarks/teaching.py DATASET CHECKPOINT HELD_OUT_A,HELD_OUT_B
-
-For each query, on frames with a target: the checkpoint's J&F; that of the query's mean training
-mask, cut at whichever level suits the held-out frames best; and that of the best other query's
-mask. Then the time of a learned step beside a select answer's on a scene it has not seen.
-"""
+"""What a taught checkpoint does on footage, wordings and places that it was not taught."""
 
 import json
+import re
+import subprocess
 import sys
+import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import islice
 from pathlib import Path
 from statistics import fmean, median
 
-import cv2
-import numpy as np
+import typer
 
-from orvos_core import Segmenter
+from orvos_core import Segmenter, State
 from orvos_core.datasets import open_dataset
+from orvos_core.geometry import Box
+from orvos_core.perception.tracking.tracks import MaskTrack
 from orvos_core.tools.evaluation.metrics import FrameScore
+from orvos_core.tools.labelling.clips import cut
+from orvos_core.video.sources import open_footage
 
-GRID = (256, 256)
-LEVELS = np.arange(0.1, 1, 0.1)
+app = typer.Typer(help=__doc__)
+FPS = 4
+REWORDINGS = {
+    r"the (.+) that is moving": r"any \1 in motion",
+    r"the (.+) that has moved": r"the \1 which has been moved",
+    r"the (.+) being held": r"the \1 which is held",
+    r"the (.+) next to the (.+)": r"the \1 near the \2",
+    r"the (.+) (left|right) of the (.+)": r"the \1 that is on the \2 side of the \3",
+    r"the (left|right)most (.+)": r"the \2 furthest to the \1",
+    r"the (.+)": r"show me the \1, please",
+}
+"""`label --auto` writes none of these."""
+STEPS = """
+import pathlib, sys, time
+from orvos_core import Segmenter
+from orvos_core.video.images import read_rgb
+stream = Segmenter.load(sys.argv[1], "cpu").stream(sys.argv[2])
+for number, rgb in enumerate(map(read_rgb, map(pathlib.Path, sys.argv[3:]))):
+    began = time.perf_counter()
+    assert stream.step(rgb, number / 4).state in ("PRESENT", "ABSENT")
+    print(time.perf_counter() - began)
+"""
 
 
-def j_and_f(truth, mask):
-    return FrameScore.of(truth, mask).j_and_f
+@app.command()
+def episode(model: str, video: str, targets: list[str]) -> None:
+    """J and J&F on 100 frames, against SAM 2's track from each QUERY=X0,Y0,X1,Y1 in the first."""
+    segmenter, sam = Segmenter.load(model), Segmenter.load("cpu").models.sam
+    clip = next(cut(open_footage(video, FPS), 100))
+    frames = clip.seekable(FPS)
+    for query, box in (target.split("=") for target in targets):
+        stream, scores = segmenter.stream(query), []
+        track = MaskTrack.start(sam, frames(0), Box(*map(int, box.split(","))), None)
+        for index, rgb in enumerate(clip.images()):
+            track = track.followed(sam, frames(index), exact=True) if index else track
+            mask = stream.step(rgb, index / FPS).mask
+            if track.mask is not None:
+                scores.append(FrameScore.of(track.mask, mask))
+        print(f"{query}: {fmean(s.j for s in scores):.3f}, {fmean(s.j_and_f for s in scores):.3f}")
 
 
-def mean_masks(dataset, held_out):
-    masks = defaultdict(list)
-    for name in dataset.videos.keys() - held_out:
-        video = dataset.videos[name]
-        for key, expression in video.expressions.items():
-            for frame in video.frames:
-                if (truth := dataset.truth(name, key, frame)) is not None and truth.any():
-                    masks[expression.exp].append(cv2.resize(truth.astype(np.float32), GRID))
-    return {query: np.mean(found, axis=0) for query, found in masks.items()}
-
-
-def accuracy(segmenter, dataset, held_out):
-    means = mean_masks(dataset, held_out)
-    rows = defaultdict(lambda: defaultdict(list))
-    for name in held_out:
-        video = dataset.videos[name]
-        streams = {key: segmenter.stream(e.exp) for key, e in video.expressions.items()}
-        camera = streams["0"].new_camera()
-        for index, frame_name in enumerate(video.frames):
-            frame = camera.observe(dataset.image(name, frame_name), index / video.fps)
-            masks = {key: stream.process(frame).mask for key, stream in streams.items()}
-            for key, stream in streams.items():
-                row, truth = rows[stream.query], dataset.truth(name, key, frame_name)
-                if truth is None:
-                    continue
-                if not truth.any():
-                    row["empty"].append(not masks[key].any())
-                    continue
-                mean = cv2.resize(means[stream.query], truth.shape[::-1])
-                row["own"].append(j_and_f(truth, masks[key]))
-                row["mean"].append([j_and_f(truth, mean > level) for level in LEVELS])
-                row["other"].append([j_and_f(truth, m) for k, m in masks.items() if k != key])
-    return {
-        query: {
-            "target_frames": len(row["own"]),
-            "J&F": round(fmean(row["own"]), 3),
-            "mean_mask_J&F": round(np.mean(row["mean"], axis=0).max(), 3),
-            "other_query_J&F": round(np.mean(row["other"], axis=0).max(), 3),
-            "empty_frames": len(row["empty"]),
-            "left_empty": round(fmean(row["empty"]), 3) if row["empty"] else None,
+@app.command()
+def wordings(checkpoint: str, dataset: Path, videos: list[str]) -> None:
+    """J&F on frames with a target, for each taught query of held-out clips and a new wording."""
+    segmenter, data, found = Segmenter.load(checkpoint), open_dataset(dataset), defaultdict(list)
+    taught = json.loads(Path(checkpoint, "orvos.json").read_bytes())["queries"]
+    for name in videos:
+        video = data.videos[name]
+        streams = {
+            (key, kind): segmenter.stream(query)
+            for key, one in video.expressions.items()
+            if one.exp in taught
+            for kind, query in (("taught", one.exp), ("new", reworded(one.exp)))
         }
-        for query, row in rows.items()
-    }
+        camera = segmenter.stream().new_camera()
+        for index, frame_name in enumerate(video.frames):
+            frame = camera.observe(data.image(name, frame_name), index / video.fps)
+            for (key, kind), stream in streams.items():
+                result, truth = stream.process(frame), data.truth(name, key, frame_name)
+                if truth is not None and truth.any():
+                    found[f"{kind}: J&F"].append(FrameScore.of(truth, result.mask).j_and_f)
+                    found[f"{kind}: refused"].append(result.state is State.UNSUPPORTED)
+                elif truth is not None:
+                    found[f"{kind}: left empty"].append(not result.mask.any())
+    print({name: (round(fmean(values), 3), len(values)) for name, values in found.items()})
 
 
-def speed(learned, select, dataset, held_out):
-    """Medians over the clips and queries. A learned step is timed with its history full."""
-    times = defaultdict(list)
-    for name in held_out:
-        video = dataset.videos[name]
-        for expression in video.expressions.values():
-            for label, segmenter, count in (
-                ("learned_step_s", learned, 6),
-                ("select_s", select, 1),
-            ):
-                stream = segmenter.stream(expression.exp)
-                for index, frame in enumerate(video.frames[:count]):
-                    rgb, start = dataset.image(name, frame), time.perf_counter()
-                    stream.step(rgb, index / video.fps)
-                times[label].append(time.perf_counter() - start)
-    figures = {label: median(values) for label, values in times.items()}
-    figures["select_over_learned"] = figures["select_s"] / figures["learned_step_s"]
-    return {label: round(value, 2) for label, value in figures.items()}
+def reworded(query: str) -> str:
+    matches = ((re.fullmatch(old, query), new) for old, new in REWORDINGS.items())
+    return next(match.expand(new) for match, new in matches if match)
 
 
-def measure(path: str, checkpoint: str, videos: str) -> dict[str, object]:
-    dataset, held_out = open_dataset(Path(path)), videos.split(",")
-    learned = Segmenter.load(checkpoint)
-    queries = accuracy(learned, dataset, held_out)
-    return {"queries": queries, **speed(learned, Segmenter.load("auto"), dataset, held_out)}
+@app.command()
+def views(model: str, query: str, sources: list[str], frames: int = 8) -> None:
+    """The states of a frame a second, from the start of each input."""
+    segmenter, total = Segmenter.load(model), Counter()
+    for source in sources:
+        stream, footage = segmenter.stream(query), islice(open_footage(source, 1).frames, frames)
+        states = Counter(str(stream.step(rgb, t).state) for t, (rgb, _) in enumerate(footage))
+        total += states
+        print(Path(source).name, dict(states))
+    print(dict(total))
+
+
+@app.command()
+def speed(dataset: Path, baseline: Path, steps: int = 40) -> None:
+    """Seconds for the `cpu` recipe, here and in a checkout of 4dff26a: training, then a stream."""
+    data = open_dataset(dataset := dataset.resolve())
+    name, video = next(iter(data.videos.items()))
+    images = [str(data.image_file(name, frame)) for frame in video.frames[:16]]
+    for root, recipe in ((baseline, "config/train/cpu.yaml"), (Path.cwd(), "cpu")):
+        with tempfile.TemporaryDirectory() as work:
+            out, stamps = f"{work}/out", {}
+            train = ["train", recipe, "--data", str(dataset), "--out", out, "--steps", str(steps)]
+            command = [sys.executable, "-m", "orvos_core.cli", *train]
+            with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as run:
+                for line in run.stdout:
+                    stamps[line.partition(":")[0]] = time.perf_counter()
+            command = [sys.executable, "-c", STEPS, out, video.expressions["0"].exp, *images]
+            seconds = subprocess.check_output(command, cwd=root).split()[6:]
+        late = [stamps[f"step {steps - back}"] for back in (10, 20)]
+        figures = {"training": (late[0] - late[1]) / 10, "stream": median(map(float, seconds))}
+        print(root.name, {key: round(value, 3) for key, value in figures.items()}, flush=True)
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(*sys.argv[1:])))
+    app()

@@ -13,6 +13,7 @@ network:
   sam_side_px: 1024
 sampling:
   clip_frames: 40 # Ours too: past read_size, so that the dense-to-sparse read is trained.
+  max_shift: 0 # The paper names no augmentation.
 steps: 9000
 batch_clips: 1
 accumulation: 16

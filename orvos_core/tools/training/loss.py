@@ -13,6 +13,7 @@ from orvos_core.geometry import Mask
 from orvos_core.paper.network import Encoded, Network, Prediction
 from orvos_core.tools.training.features import FeatureStore
 from orvos_core.tools.training.sampling import Clip, Shot
+from orvos_core.tools.training.shifts import rolled, shifted
 
 WEIGHTS = {"language": 1.0, "mask_bce": 2.0, "dice": 0.5, "presence": 1.0}
 TERMS = (*WEIGHTS, "context")
@@ -36,12 +37,13 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, clips: Sequence[Clip], features: FeatureStore) -> "Batch":
         earlier = zip(*(clip.run_in for clip in clips), strict=True)
-        run_in = [_encoded(shots, features) for shots in earlier]
+        run_in = [_encoded(shots, clips, features) for shots in earlier]
         return cls([clip.query for clip in clips], _collate(clips, features), run_in)
 
 
-def _encoded(shots: Sequence[Shot], features: FeatureStore) -> Encoded:
-    return Encoded.batch([features.get(shot.reel, shot.frame) for shot in shots])
+def _encoded(shots: Sequence[Shot], clips: Sequence[Clip], features: FeatureStore) -> Encoded:
+    frame = Encoded.batch([features.get(shot.reel, shot.frame) for shot in shots])
+    return shifted(frame, [clip.shift for clip in clips])
 
 
 def _collate(clips: Sequence[Clip], features: FeatureStore) -> list[Moment]:
@@ -50,14 +52,16 @@ def _collate(clips: Sequence[Clip], features: FeatureStore) -> list[Moment]:
     for t in range(max(len(clip.shots) for clip in clips)):
         shots = [clip.shots[min(t, len(clip.shots) - 1)] for clip in clips]
         truths = [clip.shots[t].truth() if t < len(clip.shots) else None for clip in clips]
-        frame = _encoded(shots, features)
+        frame = _encoded(shots, clips, features)
         labels = (
             np.stack([_shrunk(truth, frame.finest.shape[-1]) for truth in truths]),
             [truth is not None and bool(truth.any()) for truth in truths],
             [truth is not None for truth in truths],
         )
         device = frame.finest.device
-        moments.append(Moment(frame, *(torch.tensor(x, device=device).float() for x in labels)))
+        masks, *flags = (torch.tensor(x, device=device).float() for x in labels)
+        masks = rolled(masks, [clip.shift for clip in clips], frame.coarse.shape[-1])
+        moments.append(Moment(frame, masks, *flags))
     return moments
 
 

@@ -18,6 +18,7 @@ class SamplingConfig(Settings):
     run_in_frames: int | None = Field(default=None, ge=0, le=10_000)
     from_start: bool = False
     strides: tuple[PositiveInt, PositiveInt] = (1, 3)
+    max_shift: float = Field(default=0.25, ge=0, le=0.5)
     absent_share: float = Field(default=0.2, ge=0, le=1)
     change_share: float = Field(default=0.2, ge=0, le=1)
 

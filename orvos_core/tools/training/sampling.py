@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orvos_core.geometry import Mask
+from orvos_core.tools.training import shifts
 from orvos_core.tools.training.corpus import Reel
 from orvos_core.tools.training.recipe import SamplingConfig
 
@@ -39,6 +40,7 @@ class Clip(NamedTuple):
     shots: list[Shot]
     run_in: Sequence[Shot] = ()
     """Earlier frames, which only fill the history."""
+    shift: shifts.Shift = 0, 0
 
 
 class _Draw(random.Random):
@@ -71,6 +73,7 @@ class Sampler:
         rng.run_in_frames = run_in_frames
         clip = self._labelled(rng)
         first = clip.shots[0]
+        clip = clip._replace(shift=shifts.drawn(rng, clip.query, self._config.max_shift))
         if wordings := self._paraphrases.get(clip.query):
             clip = clip._replace(query=rng.choice([clip.query, *wordings]))
         frames = first.reel.video.frames

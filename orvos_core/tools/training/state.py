@@ -113,6 +113,6 @@ def _as_in_version_1(recipe: Recipe, identity: dict[str, Any]) -> Recipe:
     network = {"context_change": False} | recipe.network.model_dump(exclude_unset=True)
     if recipe.is_shipped:
         network |= {name: identity[f"network.{name}"] for name in ("frame_side_px", "sam_side_px")}
-    sampling = {"run_in_frames": 0} | recipe.sampling.model_dump(exclude_unset=True)
+    sampling = {"run_in_frames": 0, "max_shift": 0} | recipe.sampling.model_dump(exclude_unset=True)
     own = {"context_loss": 0} | recipe.model_dump(exclude_unset=True)
     return Recipe.model_validate(own | {"network": network, "sampling": sampling})
