@@ -37,9 +37,11 @@ ROWS = {
     "+ gated writes": {"write_confidence": 0.9},
     "context without its change": {"fusion": False, "context_change": False, **NO_RESERVOIR},
 }
-TRAINING_CLIPS, ROW_STEPS, SHORT_STEPS, LONG_STEPS = 3000, 250, 600, 500
+TRAINING_CLIPS, ROW_STEPS, PAIR_STEPS, SHORT_STEPS, LONG_STEPS = 3000, 250, 300, 500, 400
 WORDS = f"{tiny.TEXT} top middle bottom moved"
 VISION_STEPS, STILLS_STEPS = 2000, 1000
+QUICK = {"batch_clips": 64, "learning_rate": 2e-3}
+"""For clips of one or two frames."""
 LAYERS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 
 
@@ -122,7 +124,7 @@ def on_stills(work: Path, row: str, seed: int, steps: int, out: Path, start: Pat
     """
     settings = recipe(work, row, seed, steps, clip_frames=1, run_in_frames=6 * bool(start))
     data = Stills("stills", TRAINING_CLIPS)
-    train(settings.model_copy(update={"batch_clips": 64, "learning_rate": 2e-3}), data, out, start)
+    train(settings.model_copy(update=QUICK), data, out, start)
     return out
 
 
@@ -130,8 +132,17 @@ def on_short_clips(work: Path, row: str, seed: int) -> tuple[Network, Path]:
     out = folder(work, row, seed)
     shared = on_stills(work, next(iter(ROWS)), seed, STILLS_STEPS, work / f"seed-{seed}", None)
     stills = on_stills(work, row, seed, ROW_STEPS, out / "stills", shared)
+    pairs = recipe(work, row, seed, PAIR_STEPS, clip_frames=2, run_in_frames=0, from_start=True)
+    train(
+        pairs.model_copy(update=QUICK),
+        Shapes(["plain"], "pairs", TRAINING_CLIPS),
+        out / "pairs",
+        stills,
+    )
     data = Shapes(["plain", "plain", "veiled"], "short", TRAINING_CLIPS)
-    return train(recipe(work, row, seed, SHORT_STEPS), data, out / "short", stills), out / "short"
+    return train(
+        recipe(work, row, seed, SHORT_STEPS), data, out / "short", out / "pairs"
+    ), out / "short"
 
 
 def trained(work: Path, row: str, seed: int) -> Network:
