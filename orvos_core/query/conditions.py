@@ -22,7 +22,7 @@ from orvos_core.query.program import (
 )
 from orvos_core.query.ranging import apparent_range, log_ranges
 from orvos_core.query.ranker import log_chance
-from orvos_core.query.reading import condition_name, read_out
+from orvos_core.query.reading import MOTION_PHRASES, condition_name, read_out
 from orvos_core.query.selection import Candidate, Memory, Verdict
 from orvos_core.scene.events import EventKind
 from orvos_core.scene.objects import Scene, TrackedObject
@@ -81,7 +81,7 @@ def filtered(node: Filter, candidates: list[Candidate], context: Context) -> lis
     def tested(one: Candidate) -> Candidate:
         history, now_s = one.object.history, context.scene.time_s
         if node.motion:
-            name = motions.PHRASES[node.motion]
+            name = MOTION_PHRASES[node.motion]
             chance = float(motions.shows(history, node.motion, now_s, context.config))
             chance *= not (tells_of_events(node) and is_no_load(node, one.object))
             if node.motion is Motion.HELD and not chance:

@@ -16,28 +16,6 @@ _HAPPENED = {
     Motion.TOUCHED: (EventKind.TOUCHED,),
 }
 _SEEN_IN_ONE_FRAME = (*_HAPPENED, Motion.JUST_ENTERED, Motion.HELD)
-PHRASES = {
-    Motion.MOVING: "moving",
-    Motion.STILL: "still",
-    Motion.LEFTWARD: "going left",
-    Motion.RIGHTWARD: "going right",
-    Motion.UPWARD: "going up",
-    Motion.DOWNWARD: "going down",
-    Motion.APPROACHING: "approaching",
-    Motion.RECEDING: "moving away",
-    Motion.STARTED: "that has started to move",
-    Motion.STOPPED: "that has stopped",
-    Motion.HAS_MOVED: "that has moved",
-    Motion.NEVER_MOVED: "that has never moved",
-    Motion.STILL_AT_FIRST: "that was still at first",
-    Motion.ENTERED: "that has entered",
-    Motion.JUST_ENTERED: "that has just entered",
-    Motion.RETURNED: "that has come back",
-    Motion.HELD: "being held",
-    Motion.PICKED_UP: "that was picked up",
-    Motion.PUT_DOWN: "that was put down",
-    Motion.TOUCHED: "that was touched",
-}
 
 
 def needs_motion(target: Node) -> bool:

@@ -20,7 +20,7 @@ from orvos_core.query.program import (
     When,
 )
 
-_MOTIONS = {
+MOTION_PHRASES = {
     Motion.MOVING: "moving",
     Motion.STILL: "not moving",
     Motion.LEFTWARD: "moving left",
@@ -95,7 +95,7 @@ def read_out(node: Node | Program) -> str:
         case Region():
             return f"{'free space on' if node.free else 'the region of'} [{node.surface}]"
         case Filter():
-            test = _MOTIONS[node.motion] if node.motion else f'that says "{node.text}"'
+            test = MOTION_PHRASES[node.motion] if node.motion else f'that says "{node.text}"'
             return f"{_inner(node.of)} {'preferably ' if node.soft else ''}{test}"
         case Relate():
             return _relate(node)
