@@ -56,10 +56,10 @@ def command(
                 sources, queries, out / LABELS, model, device, sampling, topic, encoding
             )
         corpus = teaching.split(open_dataset(out / LABELS))
-        taught = corpus.taught(len(corpus.queries)) or {}
+        taught = corpus.taught(len(corpus.queries)) or ()
         if untaught := [text for text in queries if text not in taught]:
             raise OrvosError(
-                f"no frame got a sure label for {shortened(untaught[0])!r}: see "
+                f"no sure label shows {shortened(untaught[0])!r}: see "
                 f"{out / LABELS / SHEETS}, then reword it and choose another --out"
             )
         train.train(recipe, corpus, out, resume=has_begun(out))

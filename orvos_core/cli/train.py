@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orvos_core.cli.common import comma_separated, with_progress
+from orvos_core.config.queries import listed
 from orvos_core.files import claimed
 
 if TYPE_CHECKING:
@@ -76,12 +77,9 @@ def train(recipe: "Recipe", corpus: "Corpus", out: Path, resume: bool) -> None:
         return
 
     print(f"Training on {len(corpus.trained_on)} videos, {len(corpus.validation)} held out.")
-    taught = trainer.taught
-    for query, is_shown in (taught or {}).items():
-        if not is_shown:
-            print(f'No mask shows "{query}", so the model will learn that it is always absent.')
-    for query in sorted(corpus.queries - taught.keys()) if taught else ():
-        print(f'No frame has a label for "{query}", so it will not be taught.')
+    taught = trainer.card.queries
+    if unshown := taught and sorted(corpus.queries.difference(taught)):
+        print(f"No mask shows a target for {listed(unshown)}, which the checkpoint will refuse.")
     losses: deque[float] = deque(maxlen=_PRINT_EVERY)
     for step, loss, scores in with_progress(reports, "Training", recipe.steps - state.step):
         losses.append(loss)

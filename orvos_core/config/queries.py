@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from orvos_core.api.errors import OrvosError
@@ -9,6 +10,7 @@ from orvos_core.api.errors import OrvosError
 MAX_QUERY_CHARS = 500
 MAX_JSON_CHARS = 8000
 _SHORT_CHARS = 120
+_LISTED = 8
 _CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f]")
 """A terminal's colour codes, and characters that would cut a ROS string short."""
 _UNDECODED = re.compile("[\ud800-\udfff\ufffd]")
@@ -56,6 +58,12 @@ def printable(text: str) -> str:
 def shortened(query: str) -> str:
     """For a caption or a line of a log."""
     return query if len(query) <= _SHORT_CHARS else f"{query[: _SHORT_CHARS - 3]}..."
+
+
+def listed(queries: Sequence[str]) -> str:
+    """The first few, for a message."""
+    more = len(queries) - _LISTED
+    return ", ".join(f'"{one}"' for one in queries[:_LISTED]) + f" and {more} more" * (more > 0)
 
 
 def plain_wording(query: str) -> str:

@@ -5,13 +5,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 
 from orvos_core.api.errors import UnsupportedQueryError
-from orvos_core.config.queries import plain_wording
+from orvos_core.config.queries import listed, plain_wording
 from orvos_core.query.meaning import kinds, meaning
 from orvos_core.query.parsing import parse
 from orvos_core.query.program import Program
 from orvos_core.reasoners.wording import as_words
-
-_LISTED = 8
 
 
 def kinds_in(queries: Iterable[str]) -> tuple[str, ...]:
@@ -44,10 +42,7 @@ class TaughtQueries:
             # A site that has both a mug and a glass gives "the cup" no meaning.
             if same or len({one.target for one in alike}) == 1:
                 return (same or [*alike.values()])[0]
-        more = len(self._queries) - _LISTED
-        listed = ", ".join(f'"{one}"' for one in self._queries[:_LISTED])
-        rest = f" and {more} more" if more > 0 else ""
-        raise UnsupportedQueryError(f"this checkpoint was taught only {listed}{rest}")
+        raise UnsupportedQueryError(f"this checkpoint was taught only {listed(self._queries)}")
 
 
 def _programs(queries: Iterable[str]) -> list[tuple[str, Program]]:

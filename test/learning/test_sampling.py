@@ -80,16 +80,16 @@ def test_held_out_videos_are_never_drawn(site):
         Corpus.split([open_dataset(site)], hold_out=["v99"])
 
 
-def test_a_query_with_no_label_is_not_taught(tmp_path):
+def test_a_query_whose_target_is_never_shown_is_not_taught(tmp_path):
     write_site(tmp_path, videos=1)  # It has no red square.
     corpus = Corpus.split([open_dataset(tmp_path)])
-    assert corpus.taught(limit=2) == {"the green one": True, "the red one": False}
+    assert corpus.taught(limit=2) == ("the green one",)
     assert corpus.taught(limit=1) is None
     for key in "01":
         for t in range(FRAMES):
             mask_path(tmp_path, "v0", key, str(t)).unlink()
         if key == "0":
-            assert corpus.taught(limit=2) == {"the green one": True}
+            assert corpus.taught(limit=2) == ("the green one",)
     with pytest.raises(OrvosError, match=r"no mask .* shows a target"):
         corpus.taught(limit=2)
 

@@ -60,7 +60,7 @@ def test_bad_input_is_refused_before_anything_is_written(teach, tmp_path):
 def test_a_query_with_no_label_stops_it_before_training(teach, tmp_path):
     teach("--steps", "1")
     shutil.rmtree(tmp_path / "pupil/labels/Annotations/recording-000/1")
-    with pytest.raises(OrvosError, match="no frame got a sure label for 'the green one'"):
+    with pytest.raises(OrvosError, match="no sure label shows 'the green one'"):
         teach()
 
 

@@ -64,21 +64,22 @@ class Corpus:
     def queries(self) -> set[str]:
         return {one.exp for reel in self.trained_on for one in reel.video.expressions.values()}
 
-    def taught(self, limit: int) -> dict[str, bool] | None:
-        """Each query that has a label, and whether any shows a target. None past `limit`."""
-        asked = [(r, key, e.exp) for r in self.trained_on for key, e in r.video.expressions.items()]
+    def taught(self, limit: int) -> tuple[str, ...] | None:
+        """The queries whose target some mask shows. None if there are over `limit` queries.
+
+        Of any other, a network can learn only to say absent, whatever is in view.
+        """
         if len(self.queries) > limit:
             return None
-        taught: dict[str, bool] = {}
-        for reel, key, query in asked:
-            for frame in reel.video.frames:
-                if taught.get(query):
-                    break
-                if (truth := reel.dataset.truth(reel.name, key, frame)) is not None:
-                    taught[query] = bool(truth.any())
-        if not any(taught.values()):
+        taught: set[str] = set()
+        for reel in self.trained_on:
+            for key, one in reel.video.expressions.items():
+                truths = (reel.dataset.truth(reel.name, key, f) for f in reel.video.frames)
+                if one.exp not in taught and any(t is not None and t.any() for t in truths):
+                    taught.add(one.exp)
+        if not taught:
             raise OrvosError("no mask of the training videos shows a target")
-        return dict(sorted(taught.items()))
+        return tuple(sorted(taught))
 
     def fingerprint(self) -> str:
         """Of the videos' names, frames and queries. Masks may be mended between two sittings."""

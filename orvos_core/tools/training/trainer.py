@@ -45,7 +45,7 @@ class Trainer:
         self._recipe, self._corpus, self._out, self._state = recipe, corpus, out, state
         self._site: Site | None = None
         self._outcomes: list[Outcome] = []
-        self.taught = corpus.taught(recipe.max_taught_queries)
+        taught = corpus.taught(recipe.max_taught_queries)
         self._accelerator, runtime = _accelerate(recipe)
         self.is_main: bool = self._accelerator.is_main_process
         torch.manual_seed(recipe.seed)
@@ -55,8 +55,8 @@ class Trainer:
         self.card = Card(
             network=recipe.network,
             bases=Bases.of(self.network),
-            queries=None if self.taught is None else tuple(self.taught),
-            nouns=kinds_in(corpus.queries) if self.taught is None else None,
+            queries=taught,
+            nouns=kinds_in(corpus.queries) if taught is None else None,
             step_range_s=self._sampler.step_range_s(),
             model_labelled=any(reels[0].dataset.model_labelled for reels in corpus.training),
         )
