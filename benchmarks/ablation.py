@@ -87,7 +87,7 @@ def recipe(work: Path, row: str, seed: int, steps: int, **sampling: object) -> R
         "lora_targets": LAYERS,
         "read_size": 4,
         "memory_tokens": 2,
-        "memory_width": 32,
+        "memory_width": 128,
     }
     return Recipe(
         network=network | ROWS[row],
@@ -128,31 +128,31 @@ def on_stills(work: Path, row: str, seed: int, steps: int, out: Path, start: Pat
     return out
 
 
-def on_short_clips(work: Path, row: str, seed: int) -> tuple[Network, Path]:
-    out = folder(work, row, seed)
+def on_short_clips(work: Path, row: str, seed: int) -> Network:
+    out, has_reservoir = folder(work, row, seed), ROWS[row].get("reservoir") != "none"
     shared = on_stills(work, next(iter(ROWS)), seed, STILLS_STEPS, work / f"seed-{seed}", None)
     stills = on_stills(work, row, seed, ROW_STEPS, out / "stills", shared)
     pairs = recipe(work, row, seed, PAIR_STEPS, clip_frames=2, run_in_frames=0, from_start=True)
-    train(
-        pairs.model_copy(update=QUICK),
-        Shapes(["plain"], "pairs", TRAINING_CLIPS),
-        out / "pairs",
-        stills,
-    )
-    data = Shapes(["plain", "plain", "veiled"], "short", TRAINING_CLIPS)
-    return train(
-        recipe(work, row, seed, SHORT_STEPS), data, out / "short", out / "pairs"
-    ), out / "short"
+    data = Shapes(["plain"], "pairs", TRAINING_CLIPS)
+    train(pairs.model_copy(update=QUICK), data, out / "pairs", stills)
+    short = recipe(work, row, seed, SHORT_STEPS, run_in_frames=0, from_start=True)
+    tasks = ["plain", "plain", "veiled", *["flickering"] * 2 * has_reservoir]
+    network = train(short, Shapes(tasks, "short", TRAINING_CLIPS), out / "short", out / "pairs")
+    if has_reservoir:  # Where colours stay, it learns to take the mean of its entries.
+        data = Shapes(["plain", "flickering", "flickering"], "recent", TRAINING_CLIPS)
+        network = train(short, data, out / "recent", out / "short")
+    return network
 
 
 def trained(work: Path, row: str, seed: int) -> Network:
     """The rows with a reservoir share their short clips, and then go on to long streams."""
     if ROWS[row].get("reservoir") == "none":
-        return on_short_clips(work, row, seed)[0]
-    _, short = on_short_clips(work, "+ dense-to-sparse", seed)
-    data = Shapes(["long", "long", "long", "plain"], "long", TRAINING_CLIPS)
-    settings = recipe(work, row, seed, LONG_STEPS, run_in_frames=24, from_start=True)
-    return train(settings, data, folder(work, row, seed) / "long", short)
+        return on_short_clips(work, row, seed)
+    on_short_clips(work, shared := "+ dense-to-sparse", seed)
+    data = Shapes(["long", "long", "flickering", "plain"], "long", TRAINING_CLIPS)
+    settings = recipe(work, row, seed, LONG_STEPS, run_in_frames=48, from_start=True)
+    start = folder(work, shared, seed) / "recent"
+    return train(settings, data, folder(work, row, seed) / "long", start)
 
 
 def folder(work: Path, row: str, seed: int) -> Path:

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import torch
 
-from benchmarks.shapes import CONTEXT_FRAMES, SIDE, Shapes, moment
+from benchmarks.shapes import CONTEXT_FRAMES, SIDE, TASKS, Shapes, moment
 from orvos_core.paper import fusion
 from orvos_core.paper.network import Encoded
 from orvos_core.paper.reservoir import Reservoir
@@ -16,11 +16,16 @@ _encodings = {}
 
 
 @torch.no_grad()
-def scores(network, task, clips, name):
+def scores(network, task, clips, name, after_prelude=False):
     """J&F on frames with a target, under `name(video, kind, frame)` wherever that gives one."""
     data, found = Shapes([task], "held-out", clips), defaultdict(list)
     asked = [(v, kind) for v, video in data.videos.items() for kind in video.expressions]
     history = network.begin([data.videos[v].expressions[kind].exp for v, kind in asked])
+    if after_prelude:
+        preludes = Shapes(["prelude"], "held-out", len(asked))
+        for frame in range(TASKS["prelude"].frames):
+            shown = [_encoded(network, preludes.image(v, frame)) for v in preludes.videos]
+            network.step(Encoded.batch(shown), history)
     for frame in next(iter(data.videos.values())).frames:
         encoded = {v: _encoded(network, data.image(v, frame)) for v in data.videos}
         prediction = network.step(Encoded.batch([encoded[v] for v, _ in asked]), history)
@@ -49,16 +54,15 @@ def long_scores(network):
         def name(video, _, t):
             return t >= 16 and moment(video, t).veiled_for > CONTEXT_FRAMES and f"long{suffix}"
 
-        return scores(network, "long", 100, name)
+        return scores(network, "long", 60, name)
 
     figures = long()
     if network.memory:
         read = Reservoir.read
         with patch.object(Reservoir, "read", lambda self: (all_ := read(self))[-1:] * len(all_)):
             figures |= long(", from the newest entry alone")
-        steps = dict.fromkeys(range(7, 15), "steps 8 to 15")
-        steps |= dict.fromkeys(range(992, 1000), "steps 993 to 1000")
-        figures |= scores(network, "endless", 16, lambda _, kind, t: steps.get(t))
+        figures |= scores(network, "long", 60, lambda _, __, t: t == 7 and "step 8")
+        figures |= scores(network, "long", 60, lambda _, __, t: t == 7 and "step 1000", True)
     return figures
 
 

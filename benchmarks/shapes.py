@@ -30,8 +30,8 @@ class Task(NamedTuple):
     veil_chance: float = 0.0
     """That a spell begins in which all the discs are grey."""
     veil_frames: tuple[int, int] = 1, CONTEXT_FRAMES - 1
-    reshuffles: bool = False
-    """Whether the discs come out of each spell in new colours."""
+    recolours: bool = False
+    """Whether the discs have new colours in each frame that is not veiled."""
     arrives: bool = False
     """Whether the discs come one by one in the first frames, so that some pictures have fewer."""
 
@@ -39,8 +39,9 @@ class Task(NamedTuple):
 TASKS = {
     "plain": Task(("colour", "motion")),
     "veiled": Task(("colour",), veil_chance=0.6),
-    "long": Task(("colour",), 32, 0.8, (4, 12), reshuffles=True),
-    "endless": Task(("colour", "motion"), 1000, 0.8, (4, 12), reshuffles=True),
+    "flickering": Task(("colour",), veil_chance=0.6, recolours=True),
+    "long": Task(("colour",), 56, 0.4, (4, 10), recolours=True),
+    "prelude": Task(("colour",), 992, 0.4, (4, 10), recolours=True),
     "stills": Task(("colour", "lane", "left"), 4, 0.3, arrives=True),
 }
 
@@ -150,9 +151,9 @@ def _script(name):
             spell = rng.randint(*task.veil_frames)
         if veiled_for < spell:
             veiled_for += 1
-        elif spell:
+        else:
             veiled_for = spell = 0
-            colours = rng.sample(list(COLOURS), 3) if task.reshuffles else colours
+            colours = rng.sample(list(COLOURS), 3) if task.recolours else colours
         discs = tuple(
             (x, _VEIL if veiled_for else COLOURS[own]) if i not in arrivals[t + 1 :] else None
             for i, (x, own) in enumerate(zip(places, colours, strict=True))

@@ -31,6 +31,13 @@ class MemoryEncoder(nn.Module):
         )
         self.widen = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outer_width))
         self.register_buffer("positions", sinusoids(read_size, width), persistent=False)
+        # Neighbouring positions differ little. Unless what they share is taken out, and the entries
+        # start no larger than the rest, attention is slow to learn which entry is the newest.
+        linear = self.narrow[1]
+        linear.bias.data = -self.positions.mean(0)
+        nn.init.normal_(
+            linear.weight, std=(self.positions.var(0).mean() / outer_width).sqrt().item()
+        )
 
     def forward(self, entries: Tensor) -> Tensor:
         """B x n x D to B x L x D. With n = 0 the encoder sees its queries alone."""
