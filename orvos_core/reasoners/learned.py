@@ -19,6 +19,7 @@ from orvos_core.reasoners.taught import TaughtQueries
 from orvos_core.video.frames import Frame
 
 _STEP_SLACK = 0.75
+_MIN_SCORE = 0.5
 _GAP_OF_DIAGONAL = 0.02
 _SPECK_SHARE = 0.02
 _MAX_INSTANCES = 16
@@ -77,11 +78,14 @@ class LearnedReasoner:
             state.history = None  # It would spoil every later step.
             raise FloatingPointError("the network's output is not a number")
         pieces = separate(prediction.mask(0, frame.shape))
-        referents = tuple(Referent(Box.around(piece), score, piece) for piece in pieces)
-        reason = (
-            "" if referents else f"the network found nothing that fits (presence {presence:.2f})"
-        )
-        return Answer(referents, reading=wording, reason=reason)
+        if not pieces:
+            reason = f"the network found nothing that fits (presence {presence:.2f})"
+        elif score < _MIN_SCORE:
+            reason = f"the network's mask is more likely wrong than right (score {score:.2f})"
+        else:
+            referents = tuple(Referent(Box.around(piece), score, piece) for piece in pieces)
+            return Answer(referents, reading=wording)
+        return Answer(reading=wording, reason=reason)
 
     def _strangeness(self, frame: Encoded) -> str:
         if not (site := self._limits.site):

@@ -113,6 +113,13 @@ def test_scores_average_to_the_share_that_were_right(masks):
     assert (weights[1:] >= 0).all()
 
 
+def test_a_ragged_mask_scores_low_though_none_was_held_out():
+    sharp, ragged = (torch.tensor([1, 4, torch.tensor(x).logit()]) for x in (0.97, 0.3))
+    weights = calibration_of([Outcome(sharp, None, True)] * 30)
+    assert (sharp @ weights).sigmoid() > 0.9
+    assert (ragged @ weights).sigmoid() < 0.5
+
+
 def test_a_network_that_is_wrong_on_held_out_clips_says_so(bases, site, checkpoint, tmp_path):
     """The held-out labels name the other square, as at a site that is not what it seems."""
     data, out = shutil.copytree(site, tmp_path / "site"), tmp_path / "out"
@@ -126,4 +133,5 @@ def test_a_network_that_is_wrong_on_held_out_clips_says_so(bases, site, checkpoi
     rgb = squares(102, 0)[0]
     sure, humbled = (Segmenter.load(f, "cpu").stream(RED).step(rgb, 0) for f in (checkpoint, out))
     assert sure.score > 0.9
-    assert 0 < humbled.score < 0.1
+    assert humbled.state is State.ABSENT
+    assert "more likely wrong than right (score 0.0" in humbled.reason

@@ -69,8 +69,9 @@ def calibration_of(outcomes: Sequence[Outcome]) -> Tensor | None:
             (np.logaddexp(0, odds) - targets * odds).sum() + _RIDGE * (weights[1:] ** 2).sum()
         )
 
-    # A surer network never gets a lower score.
-    bounds = [(None, None), *[(0, None)] * (CUES - 1)]
+    # A surer network never gets a lower score. A ragged outline always gets one, even where the
+    # held-out masks were all right, and so say nothing of what a wrong one looks like.
+    bounds = [(None, None), (0, None), (1, None)]
     return cues.new_tensor(minimize(cost, np.zeros(CUES), bounds=bounds).x)
 
 
