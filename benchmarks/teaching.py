@@ -106,7 +106,7 @@ def views(model: str, query: str, sources: list[str], frames: int = 8) -> None:
 
 
 @app.command()
-def speed(dataset: Path, baseline: Path, steps: int = 40) -> None:
+def speed(dataset: Path, baseline: Path, steps: int = 50) -> None:
     """Seconds for the `cpu` recipe, here and in a checkout of 4dff26a: training, then a stream."""
     data = open_dataset(dataset := dataset.resolve())
     name, video = next(iter(data.videos.items()))
@@ -121,8 +121,9 @@ def speed(dataset: Path, baseline: Path, steps: int = 40) -> None:
                     stamps[line.partition(":")[0]] = time.perf_counter()
             command = [sys.executable, "-c", STEPS, out, video.expressions["0"].exp, *images]
             seconds = subprocess.check_output(command, cwd=root).split()[6:]
-        late = [stamps[f"step {steps - back}"] for back in (10, 20)]
-        figures = {"training": (late[0] - late[1]) / 10, "stream": median(map(float, seconds))}
+        # By then most frames are encoded, and the first save is over.
+        training_s = (stamps[f"step {steps - 10}"] - stamps["step 30"]) / (steps - 40)
+        figures = {"training": training_s, "stream": median(map(float, seconds))}
         print(root.name, {key: round(value, 3) for key, value in figures.items()}, flush=True)
 
 

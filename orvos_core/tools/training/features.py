@@ -9,7 +9,6 @@ from pathlib import Path
 
 from orvos_core.api.errors import OrvosError
 from orvos_core.files import write_whole
-from orvos_core.geometry import Image
 from orvos_core.paper.checkpoint import Bases, read_tensors, serialise
 from orvos_core.paper.network import Encoded, Network
 from orvos_core.tools.training.corpus import Corpus, Reel
@@ -25,8 +24,6 @@ class FeatureStore:
         """`draws` is how many frames the run will ask for, repeats included."""
         self._network = network
         self._folder, self._lock = folder, threading.Lock()
-        self.encoding = threading.Lock()
-        """No frame is encoded while another thread holds this."""
         config = network.config
         encoders = Bases.of(network), config.frame_side_px, config.sam_side_px, str(network.runtime)
         self._encoders = repr(encoders).encode()
@@ -43,18 +40,14 @@ class FeatureStore:
         """Any thread may ask."""
         with self._lock:
             if self._folder is None:
-                return self._encode(reel.dataset.image(reel.name, frame))
+                return self._network.encode(reel.dataset.image(reel.name, frame))
             return self._load(self._name(self._folder, reel, frame))
-
-    def _encode(self, rgb: Image) -> Encoded:
-        with self.encoding:
-            return self._network.encode(rgb)
 
     def _store(self, folder: Path, reel: Reel, frame: str) -> str:
         rgb = reel.dataset.image(reel.name, frame)
         name = hashlib.sha256(self._encoders + repr(rgb.shape).encode() + rgb.tobytes()).hexdigest()
         if not (path := folder / f"{name}.safetensors").is_file():
-            write_whole(path, serialise(self._encode(rgb)._asdict()))
+            write_whole(path, serialise(self._network.encode(rgb)._asdict()))
         return str(path)
 
     def _read(self, path: str) -> Encoded:

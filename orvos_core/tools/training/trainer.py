@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, nullcontext
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -81,7 +81,7 @@ class Trainer:
         board = Board(work / "tensorboard" if self.is_main else None, state.step)
         with closing(board), closing(self._batches(features)) as batches:
             while state.step < recipe.steps:
-                terms = self._step(state.step + 1, islice(batches, recipe.accumulation), features)
+                terms = self._step(state.step + 1, islice(batches, recipe.accumulation))
                 state.step += 1
                 board.scalars("loss", terms | {"total": sum(terms.values())}, state.step)
                 is_last = state.step == recipe.steps
@@ -99,7 +99,7 @@ class Trainer:
             shutil.rmtree(work / "features", ignore_errors=True)
 
     def _batches(self, features: FeatureStore) -> Generator[Batch, None, None]:
-        """This process's, for the steps to come. Each is read while the one before is learnt."""
+        """This process's, for the steps to come. A GPU's is read while the one before is learnt."""
         recipe, sampler, processes = self._recipe, self._sampler, self._accelerator.num_processes
         per_step = recipe.accumulation * processes
 
@@ -109,22 +109,24 @@ class Trainer:
             return Batch.of([sampler.clip(clip, run_in) for clip in clips], features)
 
         first = self._state.step * per_step + self._accelerator.process_index
+        numbers = range(first, recipe.steps * per_step, processes)
+        if self.network.runtime.device.type == "cpu":
+            # A second thread gets its own OpenMP team, which nearly doubles the time of a step.
+            yield from map(read, numbers)
+            return
         with ThreadPoolExecutor(1, "orvos-prefetch") as pool:
-            jobs = (pool.submit(read, n) for n in range(first, recipe.steps * per_step, processes))
+            jobs = (pool.submit(read, number) for number in numbers)
             for job, _ in pairwise(chain(jobs, [None])):
                 assert job
                 yield job.result()
 
-    def _step(self, step: int, own: Iterable[Batch], features: FeatureStore) -> dict[str, float]:
+    def _step(self, step: int, own: Iterable[Batch]) -> dict[str, float]:
         recipe, accelerator = self._recipe, self._accelerator
         self._adam.param_groups[0]["lr"] = recipe.learning_rate_at(step)
         batches = recipe.accumulation * accelerator.num_processes
         total = torch.zeros(len(TERMS), device=self.network.runtime.device)
         for batch in own:
-            with (
-                accelerator.accumulate(self._model),
-                _quick_attention(self.network.runtime, features),
-            ):
+            with accelerator.accumulate(self._model), _quick_attention(self.network.runtime):
                 terms = self._model(*batch)
                 accelerator.backward(terms.sum())
                 if accelerator.sync_gradients:
@@ -165,17 +167,9 @@ class Trainer:
         return scores
 
 
-@contextmanager
-def _quick_attention(runtime: Runtime, features: FeatureStore) -> Iterator[None]:
-    """The backward pass of torch's fused attention for a CPU takes a quarter of a step.
-
-    The choice of kernel holds for all threads, so the encoders wait.
-    """
-    if runtime.device.type != "cpu":
-        yield
-        return
-    with features.encoding, sdpa_kernel(SDPBackend.MATH):
-        yield
+def _quick_attention(runtime: Runtime) -> AbstractContextManager[object]:
+    """The backward pass of torch's fused attention for a CPU takes a quarter of a step."""
+    return sdpa_kernel(SDPBackend.MATH) if runtime.device.type == "cpu" else nullcontext()
 
 
 def _accelerate(recipe: Recipe) -> tuple[Accelerator, Runtime]:
