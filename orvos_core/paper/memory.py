@@ -19,7 +19,8 @@ class MemoryEncoder(nn.Module):
 
     def __init__(self, outer_width: int, width: int, tokens: int, read_size: int) -> None:
         super().__init__()
-        self.narrow = nn.Sequential(nn.LayerNorm(outer_width), nn.Linear(outer_width, width))
+        linear = nn.Linear(outer_width, width)
+        self.narrow = nn.Sequential(nn.LayerNorm(outer_width), linear)
         self.queries = nn.Parameter(torch.randn(tokens, width))
         self.layers = nn.Sequential(
             *(
@@ -33,7 +34,6 @@ class MemoryEncoder(nn.Module):
         self.register_buffer("positions", sinusoids(read_size, width), persistent=False)
         # Neighbouring positions differ little. Unless what they share is taken out, and the entries
         # start no larger than the rest, attention is slow to learn which entry is the newest.
-        linear = self.narrow[1]
         linear.bias.data = -self.positions.mean(0)
         nn.init.normal_(
             linear.weight, std=(self.positions.var(0).mean() / outer_width).sqrt().item()
