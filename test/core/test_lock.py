@@ -156,7 +156,7 @@ def test_look_alikes_that_cross_while_an_answer_is_ten_seconds_late_keep_their_i
     reasoned, reasoner.then_close = answers.reasoned, True
     reasoner.open.set()
     wait_for(lambda: player.step(end) and answers.reasoned > reasoned)
-    result = player.show(end)
+    result = wait_for(lambda: places(shown := player.show(end)) and shown)
     assert result.reasoned_age > 10
     assert places(result) == [pytest.approx(240, abs=3)]
     assert ids in (None, [result.instances[0].id])
