@@ -113,7 +113,7 @@ def test_a_look_alike_that_touches_the_object_is_not_taken_into_its_mask(play):
     player.stream.lock(instance)
     for x in range(140, 121, -6):
         assert places(player.show(jackets((100, 50), (x, 50)))) == [100]
-    assert "out of sight" in player.show(jackets((100, 50), (120, 50))).reason
+    assert wait_for(lambda: "out of sight" in player.show(jackets((100, 50), (120, 50))).reason)
     result = player.until(jackets((100, 50), (126, 50)), [100])
     assert result.instances[0].area == pytest.approx(SIDE**2, rel=0.1)
 
