@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>orvos_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Segments whatever a sentence names in a live camera stream.</description>
   <maintainer email="maintainers@orvos-ros.invalid">orvos_ros maintainers</maintainer>
   <license>Apache-2.0</license>
