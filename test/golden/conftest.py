@@ -5,7 +5,7 @@ from huggingface_hub import constants
 from typer.testing import CliRunner
 
 from orvos_core.cli import app
-from test.golden.support import FILES, publish, publish_base
+from test.golden.support import FILES, V0_2, publish, publish_base
 
 
 @pytest.fixture(scope="session")
@@ -14,6 +14,7 @@ def golden_hub(tmp_path_factory):
     for folder in (FILES / "bases").iterdir():
         publish_base(folder, hub)
     publish(FILES / "checkpoint", hub)
+    publish(V0_2 / "calibrated", hub)
     return hub
 
 
@@ -24,9 +25,9 @@ def orvos(golden_hub, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.chdir(shutil.copytree(FILES, tmp_path / "files"))
 
-    def orvos(*arguments):
+    def orvos(*arguments, exit_code=0):
         done = CliRunner().invoke(app, arguments, catch_exceptions=False)
-        assert done.exit_code == 0, done.output
+        assert done.exit_code == exit_code, done.output
         return done.stdout
 
     return orvos

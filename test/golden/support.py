@@ -11,6 +11,7 @@ import pytest
 from safetensors.numpy import save_file
 
 FILES = Path(__file__).parent / "files"
+V0_2 = FILES / "0.2.0"
 QUERIES = ("the red one", "the green one")
 _REVISION = "0" * 40
 
@@ -46,9 +47,26 @@ def assert_kept(old, new, where=""):
         assert new == (pytest.approx(old) if isinstance(old, float) else old), where
 
 
+def assert_same_types(old, new, where=""):
+    """`new` has every key of `old` at any depth, with a value of the same type."""
+    assert type(new) is type(old), where
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert key in new, f"{where}/{key} is gone"
+            assert_same_types(value, new[key], f"{where}/{key}")
+    elif isinstance(old, list):
+        assert len(new) == len(old), where
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            assert_same_types(*pair, f"{where}/{index}")
+
+
 def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def read_json(path):
     return json.loads(path.read_bytes())
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]

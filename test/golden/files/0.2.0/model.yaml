@@ -1,0 +1,4 @@
+base: cpu
+checkpoint: golden/calibrated
+precision: float32
+compile: false
