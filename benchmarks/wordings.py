@@ -2,8 +2,8 @@
 
     python benchmarks/wordings.py [FILE.csv]...
 
-A language model wrote five for each relation without sight of the parser. wordings.csv holds the
-three that the parser was written for, and wordings_aside.csv the two that were kept from it.
+A language model wrote five for each relation without sight of the reader. wordings.csv holds the
+three that the reader is trained on, and wordings_aside.csv the two that are kept from it.
 """
 
 import csv

@@ -7,7 +7,6 @@ Give the node that frame as its target_frame. With a fixed_frame too, the destin
 view, where it was last seen.
 """
 
-import re
 import sys
 
 import rclpy
@@ -19,15 +18,14 @@ from orvos_ros.action import Find
 
 
 def destination_of(command):
-    """ "the bowl", of "put the drill in the bowl"."""
+    """The query for the bowl of "put the drill in the bowl", in view or where it was last seen."""
     try:
-        words = parse(command).destination or ""
+        program = parse(command).destination_program
     except OrvosError as error:
         sys.exit(str(error))
-    named = re.search(
-        r"\b(the|an?|that|this|my)\b(?!\s+(left|right|top|front|back)\s+of\b).+", words
-    )
-    return named[0] if named else sys.exit("the command names no object as its destination")
+    if not program:
+        sys.exit("the command names no object as its destination")
+    return program.model_copy(update={"last_seen": True}).model_dump_json(exclude_none=True)
 
 
 def pose_of(node, query, arm_frame):
@@ -44,10 +42,7 @@ if __name__ == "__main__":
     rclpy.init()
     node, command = rclpy.create_node("pick"), " ".join(remove_ros_args()[1:])
     arm_frame = node.declare_parameter("arm_frame", "base_link").value
-    queries = {
-        "object": command,
-        "destination": f"where did you last see {destination_of(command)}",
-    }
+    queries = {"object": command, "destination": destination_of(command)}
     poses = {name: pose_of(node, query, arm_frame) for name, query in queries.items()}
     for name, (pose, age_s) in poses.items():
         at = pose.pose.position

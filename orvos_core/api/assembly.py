@@ -47,8 +47,8 @@ def _select(profile: Profile, runtime: Runtime, sam: Sam2) -> SelectReasoner:
     models = PerceptionModels.load(profile.select, runtime, sam, meanwhile)
     if not runtime.uses_openvino:  # torch.compile starts again after each new class of model.
         _warm_up(sam, runtime)
-    # The first sentence loads the grammar and the lexicon, which can go on beside the first frame.
-    threading.Thread(target=parse, args=["the red cups"], name="orvos-grammar").start()
+    # The first sentence loads the reader, which can go on beside the first frame.
+    threading.Thread(target=parse, args=["the red cups"], name="orvos-reader").start()
     # NumPy's idle threads spin after each product, and slow the next network by half.
     threadpool_limits(1, "blas")
     return SelectReasoner(profile.select, models)

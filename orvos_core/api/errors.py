@@ -16,6 +16,10 @@ class UnsupportedQueryError(OrvosError):
     """A query cannot be read or evaluated whole. The message names the words and the cause."""
 
 
+class NoTargetError(UnsupportedQueryError):
+    """A query asks for no object, so no second opinion should find one."""
+
+
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise BadFrameError(f"a {width}x{height} frame is over the limit of {MAX_PIXELS:,} pixels")

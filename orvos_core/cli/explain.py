@@ -31,6 +31,7 @@ def command(
     from orvos_core.api.camera import Camera
     from orvos_core.api.segmenter import Segmenter
     from orvos_core.query.parsing import parse
+    from orvos_core.query.support import check_evaluable
     from orvos_core.reasoners import Context
     from orvos_core.video.images import read_rgb
 
@@ -40,7 +41,7 @@ def command(
     if out.exists() or out.suffix.lower() != ".png":
         raise OrvosError(f"--out must name a new .png file, and {out} is not one")
     seen = read_rgb(image), 0, _depth(depth, intrinsics)
-    Camera().observe(*seen)
+    check_evaluable(program.target, Camera().observe(*seen).depth)
 
     # These import torch, which a bad argument should not wait for.
     from orvos_core.reasoners.escalate.reasoner import EscalatingReasoner

@@ -13,6 +13,10 @@ _SHORT_CHARS = 120
 _LISTED = 8
 _CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f]")
 """A terminal's colour codes, and characters that would cut a ROS string short."""
+_UNSEEN = re.compile("[\ufeff\u200b]")
+"""A byte order mark, and a space of no width."""
+_FENCED = re.compile(r"(```|`|~~~) *(?:json *)?(\{.*)\1", re.IGNORECASE)
+"""JSON as a language model gives it, in a Markdown fence."""
 _UNDECODED = re.compile("[\ud800-\udfff\ufffd]")
 """What Python and ROS put in place of bytes that are not UTF-8."""
 _STRING_OR_SPACE = re.compile(r'("(?:\\.|[^"\\])*"?)| +')
@@ -39,7 +43,9 @@ def is_json(query: str) -> bool:
 
 def clean_query(text: str) -> str:
     """The query with its white space and control characters made plain. Empty means no query."""
-    query = _CONTROL.sub(" ", text).strip()
+    query = _CONTROL.sub(" ", _UNSEEN.sub("", text)).strip()
+    if len(text) <= MAX_JSON_CHARS and (fenced := _FENCED.fullmatch(query)):
+        query = fenced[2].strip()
     kind, limit = ("JSON query", MAX_JSON_CHARS) if is_json(query) else ("query", MAX_QUERY_CHARS)
     if len(text) > limit:
         raise OrvosError(f"the {kind} has {len(text)} characters; the limit is {limit}")

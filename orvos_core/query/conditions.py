@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box, box_array, pairwise_ious
@@ -38,6 +39,9 @@ _TWIN_IOU = 0.5
 _UNLIKELY_PLACE = 0.05
 _POSSIBLE_PLACE = 0.2
 _AGAINST_A_VERB = 0.02
+_ANCHOR_WEIGHT = 0.1
+"""A sentence takes its other object for granted, so the best candidate needs little evidence."""
+_MAX_ANCHORS = 24
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,18 @@ class Context:
         ranges, source = log_ranges(objects, self.inspector, self.scene.view)
         self.notes.update([source] if ranges else [])
         return ranges
+
+
+class Anchors(NamedTuple):
+    ranked: list[Candidate]
+    why_not: str
+
+    @property
+    def weights(self) -> dict[Candidate, float]:
+        """Those that count, each against the best."""
+        best = max((one.weight for one in self.ranked), default=0)
+        likely = [one for one in self.ranked if one.weight > best * _ANCHOR_WEIGHT]
+        return {c: c.weight / best for c in likely[:_MAX_ANCHORS] if best >= _ANCHOR_WEIGHT}
 
 
 def is_an_order(node: Node) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.query import conditions, gate, reasons, relating
+from orvos_core.query import conditions, gate, measuring, reasons, relating
 from orvos_core.query.conditions import Context
 from orvos_core.query.describing import Describer
 from orvos_core.query.inspector import Found, Inspector
@@ -16,6 +16,7 @@ from orvos_core.query.program import (
     Count,
     Describe,
     Filter,
+    Measure,
     Node,
     Not,
     Or,
@@ -52,8 +53,9 @@ def evaluate(
     weights: Weights | None = None,
     settled: Mapping[Describe, Mapping[int, float]] | None = None,
 ) -> Selection:
-    """`past` is the last selection's memory. Neither it nor the scene's objects change.
+    """The program must have passed `check_evaluable`.
 
+    `past` is the last selection's memory. Neither it nor the scene's objects change.
     `settled` has descriptions that need no judging: the chance of each id that matches.
     """
     context = Context(scene, inspector, config, past or Memory(), settled or {})
@@ -139,6 +141,10 @@ class _Run:
                 subjects = self._contenders(node, self.candidates(node.of, number, nested))
                 anchors = [self._anchors(anchor, bool(subjects)) for anchor in node.anchors]
                 found = relating.related(node, subjects, anchors, number, context)
+            case Measure():
+                subjects = self.candidates(node.of, number, nested)
+                anchors = [self._anchors(anchor, bool(subjects)) for anchor in node.anchors]
+                found = measuring.measured(node, subjects, anchors, context)
             case Rank():
                 subjects = self.candidates(node.of, None, nested or number is not None)
                 subjects = self._contenders(node, subjects)
@@ -204,10 +210,10 @@ class _Run:
             self._described[wanted] = [one for one, _ in scored]
         return self._described[wanted]
 
-    def _anchors(self, node: Node, are_needed: bool) -> relating.Anchors:
+    def _anchors(self, node: Node, are_needed: bool) -> conditions.Anchors:
         ranked = self._ranked(node, self.candidates(node)) if are_needed else []
         self.anchors |= {(node, one.object.id): one for one in ranked}
-        return relating.Anchors(ranked, self._why_not(node, ranked))
+        return conditions.Anchors(ranked, self._why_not(node, ranked))
 
     def _any(self, node: Or, number: int | None, nested: bool) -> list[Candidate]:
         found: list[Candidate] = []
@@ -280,7 +286,9 @@ def _of_the_target(node: Node) -> Iterator[Node]:
 def _shared(target: Node) -> Iterator[Node]:
     """Those that several objects may fit, as a further condition or a count is laid on them."""
     for node in walk(target):
-        if isinstance(node, Rank | Relate | Count) or (isinstance(node, Filter) and not node.soft):
+        if isinstance(node, Rank | Relate | Measure | Count) or (
+            isinstance(node, Filter) and not node.soft
+        ):
             yield from node.of.items if isinstance(node.of, Or) else [node.of]
 
 

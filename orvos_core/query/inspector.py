@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from orvos_core.geometry import Floats
+from orvos_core.geometry import Floats, Vector
 from orvos_core.query.program import Describe, PartOf, Pick, Region
 from orvos_core.scene.objects import TrackedObject
+from orvos_core.surface import Surface
 
 Found = Sequence[tuple[TrackedObject, float]]
 """Things that the scene does not list, each with the chance that it is what was asked for."""
@@ -24,8 +25,11 @@ class Inspector(Protocol):
     def embedding(self, one: TrackedObject) -> Floats:
         """A unit vector of its looks."""
 
-    def distance_m(self, one: TrackedObject) -> float | None:
-        """From the camera. None without depth on the object."""
+    def surface(self, one: TrackedObject) -> Surface | None:
+        """In the optical frame. None without depth on the object."""
+
+    def up(self) -> Vector | None:
+        """Against gravity, in the optical frame. None without a pose in a fixed frame."""
 
     def text_match(self, text: str, one: TrackedObject) -> float:
         """The chance that this is written on it."""

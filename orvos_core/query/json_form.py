@@ -10,7 +10,7 @@ from orvos_core.query.program import Frozen, Node, Program, children
 
 MAX_DEPTH = 24
 MAX_NODES = 200
-_OPS = "describe filter relate rank count and or not part_of region pick"
+_OPS = "describe filter relate measure rank count and or not part_of affordance region pick"
 _POINTING = {"id", "box", "point", "stamp", "stamp_s"}
 _NANOSECONDS = 10**9
 
@@ -89,4 +89,6 @@ def _plain(value: object) -> object:
 
 
 def schema() -> str:
-    return json.dumps(Program.model_json_schema(), indent=2)
+    """Its root is an object, as language models' servers want, and not a reference to one."""
+    definitions = Program.model_json_schema()["$defs"]
+    return json.dumps({"$defs": definitions, **definitions["Program"]}, indent=2)

@@ -1,4 +1,4 @@
-"""Whether two sentences name the same thing, by the grammar and the everyday nouns."""
+"""Whether two sentences name the same thing, by their programs and the everyday nouns."""
 
 from collections.abc import Hashable, Iterator
 from typing import cast

@@ -17,7 +17,7 @@ from orvos_core.scene.objects import TrackedObject
 PLACE_STEP = 0.015
 """Of the frame's diagonal."""
 RANGE_STEP = 0.02
-_SIZE_STEP = 0.05
+SIZE_STEP = 0.05
 _SPEED_STEP = 0.2
 TIME_STEP_S = 1e-3
 _PLAIN_SHARE = 0.35
@@ -80,7 +80,7 @@ def keys(objects: Sequence[TrackedObject], order: Order, view: Box) -> Keys:
             for o in objects
         }
     if order in SIZES:
-        return {o: SIZES[order](o.extent) / _SIZE_STEP for o in objects}
+        return {o: SIZES[order](o.extent) / SIZE_STEP for o in objects}
     if order in SPEEDS:
         return {
             o: SPEEDS[order] * math.log(o.history.movement.speed * o.box.area**0.5) / _SPEED_STEP

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraint
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 Lowered = Annotated[Words, StringConstraints(to_lower=True)]
 Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
+Metres = Annotated[float, Field(gt=0, le=1e6)]
 
 
 class Order(str, Enum):
@@ -67,6 +68,7 @@ class Motion(str, Enum):
     PICKED_UP = "picked_up"
     PUT_DOWN = "put_down"
     TOUCHED = "touched"
+    ABOUT_TO_BE_GRASPED = "about_to_be_grasped"
 
 
 class Relation(str, Enum):
@@ -100,6 +102,33 @@ class Relation(str, Enum):
     TOOK_IN = "took_in"
     CAME_OUT_OF = "came_out_of"
     LET_OUT = "let_out"
+    ABOUT_TO_BE_GRASPED_BY = "about_to_be_grasped_by"
+    LARGER_THAN = "larger_than"
+    SMALLER_THAN = "smaller_than"
+    TALLER_THAN = "taller_than"
+    SHORTER_THAN = "shorter_than"
+    WIDER_THAN = "wider_than"
+    NARROWER_THAN = "narrower_than"
+    LONGER_THAN = "longer_than"
+    FURTHER_LEFT_THAN = "further_left_than"
+    FURTHER_RIGHT_THAN = "further_right_than"
+    HIGHER_THAN = "higher_than"
+    LOWER_THAN = "lower_than"
+    NEARER_THAN = "nearer_than"
+    FARTHER_THAN = "farther_than"
+    SAME_SIZE_AS = "same_size_as"
+    SAME_COLOUR_AS = "same_colour_as"
+    SAME_SHAPE_AS = "same_shape_as"
+    SAME_KIND_AS = "same_kind_as"
+
+
+class Quantity(str, Enum):
+    """Length is along the longest side. Distance is from the camera, or from another object."""
+
+    DISTANCE = "distance"
+    HEIGHT = "height"
+    WIDTH = "width"
+    LENGTH = "length"
 
 
 class When(str, Enum):
@@ -156,6 +185,29 @@ class Relate(Frozen):
     def _has_its_anchors(self) -> "Relate":
         if len(self.anchors) != 1 + (self.relation is Relation.BETWEEN):
             raise ValueError("between needs two anchors, and any other relation one")
+        return self
+
+
+class Measure(Frozen):
+    """Those whose distance or size lies in a range. It needs depth."""
+
+    op: Literal["measure"] = "measure"
+    of: "Node"
+    quantity: Quantity
+    at_least_m: Metres | None = None
+    at_most_m: Metres | None = None
+    anchors: tuple["Node", ...] = Field(
+        default=(), max_length=1, description="What a distance is from. Left out, the camera."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> "Measure":
+        if not (self.at_least_m or self.at_most_m):
+            raise ValueError("a measure needs at_least_m, at_most_m or both")
+        if self.at_least_m and self.at_most_m and self.at_least_m > self.at_most_m:
+            raise ValueError("at_least_m is more than at_most_m")
+        if self.anchors and self.quantity is not Quantity.DISTANCE:
+            raise ValueError("only a distance has an anchor")
         return self
 
 
@@ -218,6 +270,14 @@ class PartOf(Frozen):
         return self
 
 
+class Affordance(Frozen):
+    """The place on an object to act on, where no part is named."""
+
+    op: Literal["affordance"] = "affordance"
+    of: "Node"
+    action: Lowered = Field(description='What is to be done there: "pull to open".')
+
+
 class Region(Frozen):
     """A surface and not an object: "floor", "table", "wall", "road"."""
 
@@ -249,24 +309,57 @@ class Pick(Frozen):
 
 
 Node = Annotated[
-    Describe | Filter | Relate | Rank | Count | And | Or | Not | PartOf | Region | Pick,
+    Describe
+    | Filter
+    | Relate
+    | Measure
+    | Rank
+    | Count
+    | And
+    | Or
+    | Not
+    | PartOf
+    | Affordance
+    | Region
+    | Pick,
     Field(discriminator="op"),
 ]
 
 
 class Program(Frozen):
-    """A query. Only the target is segmented."""
+    """A query. Only the target is segmented.
+
+    Two are equal if they say the same, whatever their `confidence` and `corrections`.
+    """
 
     version: Literal[1] = 1
     target: Node
     action: Words | None = Field(default=None, description='A command\'s verb: "pick up".')
     destination: Words | None = Field(default=None, description='Of a command: "in the bowl".')
+    destination_program: "Program | None" = Field(
+        default=None, description="Finds the object that the destination names."
+    )
     context: tuple[Words, ...] = Field(
         default=(), description="Other clauses, which say nothing of which object is meant."
     )
     last_seen: bool = Field(
         default=False, description="If nothing in view fits, tell where a match was last seen."
     )
+    confidence: float = Field(
+        default=1, ge=0, le=1, description="The chance that a sentence's target was read rightly."
+    )
+    corrections: tuple[tuple[Words, Words], ...] = Field(
+        default=(), description="Each typing slip, and the word that it was read as."
+    )
+
+    def _said(self) -> tuple[object, ...]:
+        return tuple(value for name, value in self if name not in ("confidence", "corrections"))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Program) and self._said() == other._said()
+
+    def __hash__(self) -> int:
+        return hash(self._said())
 
     def __str__(self) -> str:
         from orvos_core.query.reading import read_out  # That module is built on this one.
@@ -280,7 +373,7 @@ def children(node: Node) -> tuple[Node, ...]:
             return ()
         case And() | Or():
             return node.items
-        case Relate():
+        case Relate() | Measure():
             return node.of, *node.anchors
         case Not():
             return node.of, node.excluded

@@ -15,7 +15,7 @@ def log_ranges(
     objects: Iterable[TrackedObject], inspector: Inspector, view: Box
 ) -> tuple[dict[TrackedObject, float], str]:
     """The log of each distance, less a constant; and where it came from."""
-    metres = {one: inspector.distance_m(one) for one in objects}
+    metres = {o: (seen := inspector.surface(o)) and math.hypot(*seen.position) for o in objects}
     if metres and all(metres.values()):
         return {one: math.log(distance or 1) for one, distance in metres.items()}, FROM_DEPTH
     return {one: apparent_range(one.box, view) for one in metres}, FROM_IMAGE

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from orvos_core.geometry import Box, Floats
-from orvos_core.query.program import Count, Describe, Filter, Node, Not, Or, Rank, Relate
+from orvos_core.query.program import Count, Describe, Filter, Measure, Node, Not, Or, Rank, Relate
 from orvos_core.query.selection import Candidate
 from orvos_core.query.weights import Weights
 
@@ -50,7 +50,7 @@ def tokens(node: Node) -> Iterator[str]:
             yield f"<{node.by.value} {node.place} {'soft' if node.soft else 'strict'}>"
         case Relate():
             yield f"<{node.relation.value}>"
-    if isinstance(node, Rank | Relate | Filter | Not | Count):
+    if isinstance(node, Rank | Relate | Measure | Filter | Not | Count):
         yield from tokens(node.of)
 
 

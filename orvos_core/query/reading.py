@@ -1,10 +1,12 @@
 """A program in plain English. Brackets show what each condition applies to."""
 
 from orvos_core.query.program import (
+    Affordance,
     And,
     Count,
     Describe,
     Filter,
+    Measure,
     Motion,
     Node,
     Not,
@@ -13,6 +15,7 @@ from orvos_core.query.program import (
     PartOf,
     Pick,
     Program,
+    Quantity,
     Rank,
     Region,
     Relate,
@@ -41,6 +44,7 @@ MOTION_PHRASES = {
     Motion.PICKED_UP: "that was picked up",
     Motion.PUT_DOWN: "that was put down",
     Motion.TOUCHED: "that was touched",
+    Motion.ABOUT_TO_BE_GRASPED: "about to be grasped",
 }
 _EVENTS = {
     Relation.TOUCHED: "that touched",
@@ -55,6 +59,12 @@ _EVENTS = {
     Relation.TOOK_IN: "that took in",
     Relation.CAME_OUT_OF: "that came out of",
     Relation.LET_OUT: "that let out",
+}
+_EXTENTS = {
+    Quantity.DISTANCE: "away",
+    Quantity.HEIGHT: "tall",
+    Quantity.WIDTH: "wide",
+    Quantity.LENGTH: "long",
 }
 _PASSIVE = ("picked up", "put down", "touched")
 _EARLIER = {None: "", When.FIRST: " at first", When.LAST: " before"}
@@ -87,7 +97,8 @@ def read_out(node: Node | Program) -> str:
             notes = [("action", node.action), ("destination", node.destination)]
             notes += [("context", clause) for clause in node.context]
             target = read_out(node.target) + ", or where it was last seen" * node.last_seen
-            return "; ".join([target, *(f"{k}: {v}" for k, v in notes if v)])
+            slips = (f'"{slip}" read as "{word}"' for slip, word in node.corrections)
+            return "; ".join([target, *(f"{k}: {v}" for k, v in notes if v), *slips])
         case Describe():
             name = " ".join([*node.looks, node.noun or "object"])
             after = ", ".join(filter(None, [node.purpose, *node.details]))
@@ -99,6 +110,10 @@ def read_out(node: Node | Program) -> str:
             return f"{_inner(node.of)} {'preferably ' if node.soft else ''}{test}"
         case Relate():
             return _relate(node)
+        case Measure():
+            return f"{_inner(node.of)} {condition_name(node)}"
+        case Affordance():
+            return f"where to {node.action} on {_inner(node.of)}"
         case Rank():
             return _rank(node) + _EARLIER[node.when]
         case Pick():
@@ -126,8 +141,10 @@ def _relate(node: Relate) -> str:
     return f"{inner} {node.relation.value.replace('_', ' ')} {anchors}{_EARLIER[node.when]}"
 
 
-def condition_name(node: Relate | Rank) -> str:
+def condition_name(node: Relate | Measure | Rank) -> str:
     """For its verdicts: "left of [bowl]", "that took in [ball]", "that was put down last"."""
+    if isinstance(node, Measure):
+        return _range(node)
     if isinstance(node, Relate):
         anchors = " and ".join(map(read_out, node.anchors))
         if event := _EVENTS.get(node.relation):
@@ -139,6 +156,16 @@ def condition_name(node: Relate | Rank) -> str:
         name = node.by.value.replace("_", " ")
         name = f"the {name} one" if node.place == 1 else f"number {node.place} by {name}"
     return f"that was {name}{_EARLIER[node.when]}" if node.when else name
+
+
+def _range(node: Measure) -> str:
+    least, most = node.at_least_m, node.at_most_m
+    if least and most:
+        metres = f"{least:g} to {most:g}"
+    else:
+        metres = f"at least {least:g}" if least else f"at most {most:g}"
+    extent = f"from {_inner(node.anchors[0])}" if node.anchors else _EXTENTS[node.quantity]
+    return f"{metres} m {extent}"
 
 
 def _pick(node: Pick) -> str:

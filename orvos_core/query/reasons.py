@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from orvos_core.perception.vocabulary import indefinite
 from orvos_core.query.describing import condition_names
-from orvos_core.query.language.lexicon import plural
+from orvos_core.query.inflection import plural
 from orvos_core.query.program import (
     And,
     Describe,

@@ -4,12 +4,12 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from orvos_core.perception.vocabulary import head_of, meanings
-from orvos_core.query import gate, ordering, relations
+from orvos_core.query import gate, measuring, ordering, relations
 from orvos_core.query.conditions import (
     SAME_OBJECT_IOU,
+    Anchors,
     Context,
     counting,
     first_half,
@@ -25,24 +25,9 @@ from orvos_core.query.reading import condition_name
 from orvos_core.query.selection import Candidate, Verdict
 from orvos_core.scene.objects import TrackedObject
 
-_ANCHOR_WEIGHT = 0.1
-"""A sentence takes its other object for granted, so the best candidate needs little evidence."""
-_MAX_ANCHORS = 24
 _LOOSELY = 0.6
 _CONTACTS = {Relation.HOLDING, Relation.HELD_BY, Relation.TOUCHING}
 _EXACT = {Relation.IN, Relation.CONTAINING, Relation.LEFT_OF, Relation.RIGHT_OF}
-
-
-class Anchors(NamedTuple):
-    ranked: list[Candidate]
-    why_not: str
-
-    @property
-    def weights(self) -> dict[Candidate, float]:
-        """Those that count, each against the best."""
-        best = max((one.weight for one in self.ranked), default=0)
-        likely = [one for one in self.ranked if one.weight > best * _ANCHOR_WEIGHT]
-        return {c: c.weight / best for c in likely[:_MAX_ANCHORS] if best >= _ANCHOR_WEIGHT}
 
 
 def related(
@@ -75,13 +60,16 @@ def related(
         named = [c.object for group in groups for c in group if group[c] > 0.5]
         candidates = [one for one in candidates if one.object not in named]
 
-    measured = {} if ranges else context.measured.setdefault(node, {})
+    if is_compared := node.relation in measuring.COMPARISONS:
+        # Nearly anything is taller than one look-alike or another, so only the surest counts.
+        groups = [{max(groups[0], key=lambda one: (one.passes, one.weight)): 1.0}]
+    measured = {} if ranges or is_compared else context.measured.setdefault(node, {})
 
     def option(
         one: TrackedObject, others: tuple[Candidate, ...]
     ) -> tuple[float, float, tuple[Candidate, ...]]:
         if (key := (one, *[other.object for other in others])) not in measured:
-            closeness = relations.closeness(node.relation, one.box, key[1].box)
+            closeness = relations.closeness(node.relation, one.box, key[1].box) * (not is_compared)
             measured[key] = _chance(node, one, key[1:], ranges, context), closeness
         chance, closeness = measured[key]
         return chance * math.prod(map(dict.__getitem__, groups, others)), closeness, others
@@ -125,6 +113,8 @@ def _chance(
         # Sauce has the box of the bowl that it fills. No everyday object does.
         noun = subject_of(node).noun
         return float(relation is Relation.IN and bool(noun and not meanings(head_of(noun))))
+    if relation in measuring.COMPARISONS:
+        return float(measuring.compares(relation, one, others[0], context))
     has_held = one.id in context.past.passed.get(node, ())
     chance = float(relations.holds(relation, box, boxes, has_held))
     if not chance and relation not in _EXACT:

@@ -46,7 +46,7 @@ class TaughtQueries:
 
 
 def _programs(queries: Iterable[str]) -> list[tuple[str, Program]]:
-    """Of those that the grammar can read."""
+    """Of those that can be read."""
     programs = []
     for query in queries:
         with suppress(UnsupportedQueryError):

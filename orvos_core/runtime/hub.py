@@ -27,6 +27,7 @@ _REVISIONS = {
     "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
     "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
 }
 
 

@@ -12,8 +12,9 @@ from orvos_core.query.evaluation import evaluate
 from orvos_core.query.parsing import parse
 from orvos_core.scene.events import ObjectHistory
 from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.surface import Surface
 
-VIEW = Box(0, 0, 640, 480)
+VIEW, FOCAL_PX = Box(0, 0, 640, 480), 500
 KIND = {
     # Each feature's value for another kind of thing, and for the kind.
     "detected": (0, 1),
@@ -56,7 +57,7 @@ class Thing:
 class MadeInspector:
     def __init__(self, things):
         self.things, self.crops, self.verified = things, set(), set()
-        self.in_view = ()
+        self.in_view, self.gravity_up = (), None
 
     def feature(self, name, wanted, one):
         thing = self.things[one.id]
@@ -83,8 +84,18 @@ class MadeInspector:
         """Things with the same `look` are alike, and no others."""
         return np.eye(1, 256, (self.things[one.id].look or one.id) % 256)[0]
 
-    def distance_m(self, one):
-        return self.things[one.id].metres
+    def surface(self, one):
+        """A flat one that faces the camera, and is as far from it as its thing says."""
+        if not (metres := self.things[one.id].metres):
+            return None
+        ray = np.array([*np.subtract(one.box.centre, VIEW.centre) / FOCAL_PX, 1])
+        centre = ray * metres / np.linalg.norm(ray)
+        extent = np.array([one.box.width, one.box.height, 0]) * centre[2] / FOCAL_PX
+        grid = np.mgrid[-0.5:0.5:9j, -0.5:0.5:9j, 0:1].reshape(3, -1).T
+        return Surface((centre + grid * extent).astype(np.float32), tuple(centre), tuple(extent))
+
+    def up(self):
+        return self.gravity_up
 
     def text_match(self, text, one):
         return float(text == self.things[one.id].text)

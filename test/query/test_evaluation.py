@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orvos_core import OrvosError
 from orvos_core.config.select import SelectConfig
 from orvos_core.geometry import Box
 from orvos_core.query import program as p
+from orvos_core.query.support import check_evaluable
 from orvos_core.query.weights import WEIGHTS_FILE, Weights, shipped
 from orvos_core.scene.events import EventKind, ObjectHistory
 from orvos_core.scene.motion import STILL
@@ -279,6 +281,7 @@ def grown(nodes):
             anchors=st.tuples(nodes),
             when=st.sampled_from([None, *p.When]),
         ),
+        st.builds(p.Measure, of=nodes, quantity=st.sampled_from(p.Quantity), at_most_m=st.just(1)),
         st.builds(p.And, items=pair),
         st.builds(p.Or, items=pair, ordered=st.booleans()),
         st.builds(p.Not, of=nodes, excluded=nodes),
@@ -298,6 +301,10 @@ def test_any_program_selects_distinct_objects_or_says_why_not(node, has_a_past):
     table = kitchen() if has_a_past else laid_table()
     if has_a_past:
         table.gone["red"] = table.things.pop("red")
+    try:
+        check_evaluable(node, has_depth=lambda: True)
+    except OrvosError:
+        return
     for _ in range(2):
         table.ask(node.model_dump_json())
         chosen = [one.object.id for one in table.last.chosen]

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from orvos_core.geometry import Box
 from orvos_core.query import ordering
-from orvos_core.query.past import DEEDS
 from orvos_core.query.program import Order, Relation
 from orvos_core.query.relations import holds
 from orvos_core.scene.events import ObjectHistory
@@ -89,9 +88,10 @@ def test_between_is_near_the_line_that_joins_the_two():
 BOXES = st.builds(
     lambda x, y, w, h: Box(x, y, x + w, y + h), *[st.integers(0, 60)] * 2, *[st.integers(4, 60)] * 2
 )
+OF_BOXES = [*Relation][: [*Relation].index(Relation.TOUCHING) + 1]
 
 
-@given(BOXES, BOXES, BOXES, st.sampled_from([r for r in Relation if r not in DEEDS]))
+@given(BOXES, BOXES, BOXES, st.sampled_from(OF_BOXES))
 def test_a_relation_is_no_harder_to_keep_than_to_gain(box, a, b, relation):
     assert holds(relation, box, [a, b]) <= holds(relation, box, [a, b], loosely=True)
     assert not (holds(Relation.LEFT_OF, box, [a]) and holds(Relation.RIGHT_OF, box, [a]))

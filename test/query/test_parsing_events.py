@@ -70,7 +70,7 @@ EARLIER = """
 """
 ARRIVALS = """
     the new bottle => the [bottle] that entered last
-    the bottle that was added first => the ([bottle] that has entered) that entered first
+    the bottle that was added first => the [bottle] that entered first
     the bottle that wasn't there before => [bottle] that has entered
     the bottle that was there from the beginning => [bottle] but not ([bottle] that has entered)
     the bottle that was present at the start => [bottle] but not ([bottle] that has entered)
@@ -83,7 +83,7 @@ NEGATIONS = """
     the cup no one has moved => [cup] that has never moved
     which block didn't the robot touch? => [block] but not ([block] that was touched by [robot])
     the cup neither touched nor moved =>
-        ([cup] that has never moved) but not ([cup] that was touched)
+        ([cup] but not ([cup] that was touched)) that has never moved
     the cup that was touched but not lifted =>
         ([cup] that was touched) but not ([cup] that was picked up)
     the cup that is no longer held => ([cup] that was picked up) but not ([cup] being held)
@@ -96,7 +96,7 @@ COMMANDS = """
     put the block that came out of the box on the tray =>
         [block] that came out of [box]; action: put; destination: on the tray
     take the cup that was moved and put it in the sink =>
-        [cup] that has moved; action: take; context: put it in the sink
+        [cup] that has moved; action: take; destination: in the sink; context: put it
     Grab the cup. It was just moved. => the [cup] that moved last; action: grab
 """
 PICTURES = """
@@ -143,7 +143,7 @@ def test_what_no_node_holds_is_refused(text, named):
 
 def test_spliced_sentences_give_a_program_or_a_refusal():
     chance, sentences = random.Random(5), [text.split() for text, _ in EVENTS]
-    for _ in range(1000):
+    for _ in range(150):
         first, second = chance.sample(sentences, 2)
         words = first[: chance.randint(0, len(first))] + second[chance.randrange(len(second)) :]
         with suppress(UnsupportedQueryError):

@@ -137,6 +137,7 @@ def test_any_json_gives_a_program_or_a_refusal(data):
 
 def test_the_published_schema_is_current():
     assert json.loads((DOCS / "program.schema.json").read_text()) == json.loads(json_form.schema())
+    assert json.loads(json_form.schema())["type"] == "object"
 
 
 def test_the_documented_examples_are_queries():
@@ -155,7 +156,9 @@ def orvos_parse(*arguments):
 
 def test_the_command_prints_a_query_and_its_reading_and_loads_no_model():
     code, out, errors = orvos_parse("grab the cups")
-    assert json.loads(out) == {"target": {"op": "count", "of": CUP}, "action": "grab"}
+    program = json.loads(out)
+    assert program.pop("confidence") > 0.9
+    assert program == {"target": {"op": "count", "of": CUP}, "action": "grab"}
     assert (code, errors) == (0, ["all of [cup]; action: grab"])
 
 

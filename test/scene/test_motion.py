@@ -55,6 +55,5 @@ def test_history(steps_px, expected):
     for step_px in steps_px:
         stage.play(1, box=(step_px, 0))
     history, now_s = stage["box"].history, stage.scene.time_s
-    assert {m.name for m in program.Motion if shows(history, m, now_s, CONFIG)} == {
-        *expected.split()
-    }
+    evaluated = {*program.Motion} - {program.Motion.ABOUT_TO_BE_GRASPED}
+    assert {m.name for m in evaluated if shows(history, m, now_s, CONFIG)} == {*expected.split()}

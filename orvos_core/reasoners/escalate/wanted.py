@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from orvos_core.api.errors import UnsupportedQueryError
+from orvos_core.api.errors import NoTargetError, UnsupportedQueryError
 from orvos_core.config.queries import is_json
 from orvos_core.query.parsing import parse
-from orvos_core.query.program import And, Count, Node, Or, Pick, children, walk
+from orvos_core.query.program import And, Count, Measure, Node, Or, Pick, children, walk
 from orvos_core.reasoners.wording import as_words
 
 
@@ -16,12 +16,17 @@ class Wanted(NamedTuple):
 
 
 def wanted_by(query: str) -> Wanted | None:
-    """None for malformed JSON, and for a query that points: it leaves nothing to judge."""
+    """None for malformed JSON, and where a picture leaves nothing to judge.
+
+    That is a query that points, that measures in metres, or that asks for no object.
+    """
     try:
         target = parse(query).target
+    except NoTargetError:
+        return None
     except UnsupportedQueryError:
         return None if is_json(query) else Wanted(query, is_singular=False)
-    if any(isinstance(node, Pick) for node in walk(target)):
+    if any(isinstance(node, Pick | Measure) for node in walk(target)):
         return None
     return Wanted(as_words(query), not _is_several(target))
 

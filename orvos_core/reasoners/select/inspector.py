@@ -1,13 +1,12 @@
 """Answers `evaluate`'s questions about pixels with the networks."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, ref
 
-from orvos_core.geometry import Box, Floats
+from orvos_core.geometry import Box, Floats, Vector
 from orvos_core.perception.crops import View
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
@@ -23,6 +22,7 @@ from orvos_core.reasoners.select.wording import Wording
 from orvos_core.scene.depth import surface_of
 from orvos_core.scene.events import ObjectHistory
 from orvos_core.scene.objects import Crop, Look, Scene, TrackedObject
+from orvos_core.surface import Surface, rotated
 from orvos_core.video.frames import OWN_BODY_SHARE, Frame
 
 _MAX_SEGMENT_IDS = 1024
@@ -125,17 +125,18 @@ class NetworkInspector:
         self.interrupt()
         return (one.crop or self.sightings.crop(one.box)).embedding()
 
-    def distance_m(self, one: TrackedObject) -> float | None:
-        def measure() -> float | None:
+    def surface(self, one: TrackedObject) -> Surface | None:
+        def measure() -> Surface | None:
             if not (depth := self.frame.depth()):
                 return None
             self.interrupt()
-            surface = surface_of(
-                self.seen.outline(one.box) if one.mask is None else one.mask, depth
-            )
-            return math.hypot(*surface.position) if surface else None
+            return surface_of(self.seen.outline(one.box) if one.mask is None else one.mask, depth)
 
-        return self.seen.memo(("distance", one), measure)
+        return self.seen.memo(("surface", one), measure)
+
+    def up(self) -> Vector | None:
+        pose = self.frame.spatial.fixed_pose()
+        return None if pose is None else rotated((0, 0, 1), pose.T)
 
     def text_match(self, text: str, one: TrackedObject) -> float:
         self.interrupt()

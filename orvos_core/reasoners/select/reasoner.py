@@ -12,6 +12,7 @@ from orvos_core.query.motions import needs_motion
 from orvos_core.query.parsing import parse
 from orvos_core.query.program import Pick, walk
 from orvos_core.query.selection import Candidate, Selection
+from orvos_core.query.support import check_evaluable
 from orvos_core.reasoners import Answer, Context, Referent
 from orvos_core.reasoners.select.search import Search
 from orvos_core.reasoners.select.sightings import NetworkSightings
@@ -49,9 +50,11 @@ class SelectReasoner:
         assert context.scene
         try:
             search = state.search or Search(parse(state.text), self.models, self.config, state.ids)
+            state.search, target = search, search.program.target
+            check_evaluable(target, frame.depth)
         except UnsupportedQueryError as error:
-            return Answer(unsupported=str(error))
-        state.search, target = search, search.program.target
+            reading = str(state.search.program) if state.search else ""
+            return Answer(unsupported=str(error), reading=reading)
         stamps = [n.stamp_s for n in walk(target) if isinstance(n, Pick) and n.stamp_s is not None]
         is_early = any(_STAMP_ROUNDING_S < s - frame.stamp_s < _MAX_WAIT_S for s in stamps)
         if is_early or (needs_motion(target) and not context.scene.motion):

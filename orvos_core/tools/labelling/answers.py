@@ -9,6 +9,7 @@ from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.query.parsing import parse
 from orvos_core.query.program import Describe, walk
+from orvos_core.query.support import check_evaluable
 from orvos_core.tools.labelling import naming, questions
 from orvos_core.tools.labelling.clips import Clip
 from orvos_core.tools.labelling.doubt import Label, answered, score_of, sure_frames
@@ -82,8 +83,11 @@ def ask(
 
 def _tried(replay: Replay, matches: dict[Describe, Matches], fps: float) -> Iterator[Answered]:
     for question in questions.questions(matches):
-        program = parse(question.wordings[0])
-        # The grammar may read a name otherwise, as it does "orange" or "can".
+        try:
+            program = parse(question.wordings[0])
+        except UnsupportedQueryError:
+            continue
+        # A name may be read otherwise, as "orange" can be.
         if {node for node in walk(program.target) if isinstance(node, Describe)} <= matches.keys():
             yield Answered.of(question, replay.labels(program), fps)
 
@@ -108,6 +112,8 @@ def _worth_keeping(tried: list[Answered], rng: random.Random) -> list[Answered]:
 
 def _lasting(query: str) -> list[Describe] | None:
     try:
-        return lasting_descriptions(parse(query))
+        program = parse(query)
+        check_evaluable(program.target, has_depth=lambda: False)
+        return lasting_descriptions(program)
     except UnsupportedQueryError:  # A second opinion may still answer it.
         return None

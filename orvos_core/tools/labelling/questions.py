@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from lemminflect import getInflection
-
 from orvos_core.perception.vocabulary import AGENTS
+from orvos_core.query.inflection import plural
 from orvos_core.query.program import Describe
 from orvos_core.tools.labelling.objects import ClipObject, Matches
 
@@ -58,8 +57,7 @@ def questions(matches: Mapping[Describe, Matches]) -> Iterator[Question]:
         if name not in AGENTS:
             yield from _worded("handling", name)
         if _most_at_once(own.sure) > 1:
-            *first, last = name.split()
-            yield from _worded("several", " ".join([*first, getInflection(last, "NNS")[0]]))
+            yield from _worded("several", plural(name))
             yield from _worded("place", name)
     for name, anchor in itertools.product(shown, single):
         if not anchor.endswith(name):

@@ -147,7 +147,7 @@ class _Settled:
 class _NoPixels:
     """All that is asked of an `Inspector` once the descriptions are settled."""
 
-    def distance_m(self, one: TrackedObject) -> None:
+    def surface(self, one: TrackedObject) -> None:
         return None
 
     def is_own_body(self, one: TrackedObject) -> bool:
