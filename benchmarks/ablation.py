@@ -18,6 +18,7 @@ from transformers import Sam2VideoModel, SmolVLMForConditionalGeneration
 
 from benchmarks.ablation_scores import long_scores, short_scores
 from benchmarks.shapes import Shapes, Stills
+from harness import tiny
 from orvos_core.paper.checkpoint import WEIGHTS
 from orvos_core.paper.network import Network
 from orvos_core.runtime.device import IMAGENET_STD
@@ -25,7 +26,6 @@ from orvos_core.tools.training.corpus import Corpus
 from orvos_core.tools.training.recipe import Recipe
 from orvos_core.tools.training.state import RunState
 from orvos_core.tools.training.trainer import Trainer
-from test import tiny
 
 NO_RESERVOIR = {"reservoir": "none"}
 ROWS = {

@@ -9,8 +9,8 @@ import torch
 from benchmarks.shapes import CONTEXT_FRAMES, SIDE, TASKS, Shapes, moment
 from orvos_core.paper import fusion
 from orvos_core.paper.network import Encoded
-from orvos_core.paper.reservoir import Reservoir
 from orvos_core.tools.evaluation.metrics import FrameScore
+from orvos_core.types.reservoir import Reservoir
 
 _encodings = {}
 

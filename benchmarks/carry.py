@@ -15,9 +15,9 @@ import typer
 
 from orvos_core import Camera, Instance
 from orvos_core.datasets import open_dataset
-from orvos_core.geometry import pixel_grid
-from orvos_core.perception.tracking.carry import Carried
 from orvos_core.tools.evaluation.metrics import FrameScore
+from orvos_core.tracking.carry import Carried
+from orvos_core.types.geometry import pixel_grid
 
 LAGS = (1, 3, 6)
 START_EVERY = 10

@@ -17,7 +17,7 @@ import numpy as np
 import typer
 
 from orvos_core import Segmenter
-from orvos_core.scene.depth import surface_of
+from orvos_core.perception.positions import surface_of
 from orvos_core.video.depth import Depth, Intrinsics
 from orvos_core.video.images import read_rgb
 from orvos_core.video.overlay import draw

@@ -18,8 +18,8 @@ import typer
 from skimage import data
 
 from benchmarks.ground import Scripted
+from harness import teaching, tiny
 from orvos_core import Segmenter
-from test import teaching, tiny
 
 SWING_STEPS = 50
 RATE_HZ = 30

@@ -21,12 +21,12 @@ import transformers as hf
 import typer
 from skimage import data
 
+from harness import tiny
 from orvos_core import Segmenter
 from orvos_core.reasoners.ground import prompts
 from orvos_core.reasoners.ground.budget import GB, count_parameters, need_gb
 from orvos_core.reasoners.ground.vlm import Reply
 from orvos_core.runtime.device import Runtime
-from test import tiny
 
 TOKENS_PER_BOX = 35
 REFUSED = "la tasse rouge sur la table"

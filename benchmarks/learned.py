@@ -15,17 +15,17 @@ import typer
 from benchmarks.ground import view
 from benchmarks.stock import StockSam
 from orvos_core import Camera
-from orvos_core.api.models import LoadedModels
 from orvos_core.api.stream import Stream
 from orvos_core.config.profiles import PROFILES, Profile
-from orvos_core.geometry import Box
+from orvos_core.engine.models import LoadedModels
 from orvos_core.paper.checkpoint import Bases, Card
 from orvos_core.paper.network import Network
 from orvos_core.paper.settings import NetworkConfig
-from orvos_core.perception.tracking.encoder import Sam2Base
-from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.reasoners.learned import LearnedReasoner
 from orvos_core.runtime.device import Runtime
+from orvos_core.tracking.sam2.encoder import Sam2Base
+from orvos_core.tracking.sam2.model import Sam2
+from orvos_core.types.geometry import Box
 
 STEPS = 60
 

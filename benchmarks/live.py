@@ -18,12 +18,12 @@ from benchmarks.stock import StockSam
 from orvos_core import Camera, Segmenter
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import mask_path
-from orvos_core.geometry import Box
-from orvos_core.perception.tracking.carry import Carried
 from orvos_core.runtime.device import Runtime
 from orvos_core.tools.evaluation.live import live_summary
 from orvos_core.tools.evaluation.run import predict
 from orvos_core.tools.evaluation.scores import build_report, score_queries
+from orvos_core.tracking.carry import Carried
+from orvos_core.types.geometry import Box
 from orvos_core.video.images import write_mask
 
 

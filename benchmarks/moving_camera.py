@@ -26,11 +26,11 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from benchmarks.soak import taken
+from harness.fakes import wait_for
+from harness.room import Block, camera_at, view
+from harness.ros_client import LARGE_IMAGES, command, header, transform, xyz
 from orvos_ros.conversions import image_message, stamp_seconds
 from orvos_ros.msg import Objects, Target
-from test.fakes import wait_for
-from test.made_world import Block, camera_at, view
-from test.ros.client import LARGE_IMAGES, command, header, transform, xyz
 
 RATE_HZ, ROUND_FRAMES, SPEED_M_S, TURN_S = 30, 240, 0.2, 4
 OUTPUTS = {

@@ -12,12 +12,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
 
+from harness.fakes import wait_for
+from harness.ros_client import LARGE_IMAGES, header
 from orvos_core.tools.bench import QUERY
 from orvos_ros.action import Find
 from orvos_ros.conversions import image_message
 from orvos_ros.segment_node import SegmentNode
-from test.fakes import wait_for
-from test.ros.client import LARGE_IMAGES, header
 
 TRIPS = 90
 

@@ -15,7 +15,7 @@ import typer
 
 from orvos_core import Camera, Segmenter
 from orvos_core.reasoners import Context
-from orvos_core.scene.tracker import SceneTracker
+from orvos_core.tracking.scene import SceneTracker
 from orvos_core.video.images import read_rgb
 from orvos_core.video.sources import open_footage
 

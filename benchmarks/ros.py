@@ -18,9 +18,9 @@ import rclpy
 import typer
 from sensor_msgs.msg import Image
 
+from harness.ros_client import Client, command, header
 from orvos_core.video.sources import open_footage
 from orvos_ros.conversions import image_message
-from test.ros.client import Client, command, header
 
 RATE_HZ = 30
 DEADLINE_S = 0.033

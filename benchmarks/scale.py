@@ -12,11 +12,11 @@ import time
 import tracemalloc
 from statistics import median
 
-from orvos_core.geometry import Box
+from harness.known_scenes import MadeInspector, Thing
+from harness.sprites import BLUE, GREEN, RED, YELLOW, Sprite, Stage
 from orvos_core.query.evaluation import evaluate
 from orvos_core.query.parsing import parse
-from test.query.made import MadeInspector, Thing
-from test.scene.made import BLUE, GREEN, RED, YELLOW, Sprite, Stage
+from orvos_core.types.geometry import Box
 
 COUNTS = 12, 50, 200
 QUERIES = (

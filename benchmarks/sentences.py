@@ -17,8 +17,8 @@ from pathlib import Path
 
 import psutil
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.parsing import parse
+from orvos_core.types.errors import UnsupportedQueryError
 
 
 def measure(sentences: list[str]) -> tuple[dict[str, float], list[str]]:

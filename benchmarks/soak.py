@@ -28,12 +28,12 @@ import typer
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from orvos_core.geometry import Box
+from harness.fakes import wait_for
+from harness.ros_client import LARGE_IMAGES, LATCHED, command, header, pixels
+from orvos_core.types.geometry import Box
 from orvos_core.video.sources import open_footage
 from orvos_ros.conversions import image_message, stamp_seconds
 from orvos_ros.msg import Target
-from test.fakes import wait_for
-from test.ros.client import LARGE_IMAGES, LATCHED, command, header, pixels
 
 RATE_HZ, ROUND_S = 30, 300
 CLIP_FRAMES = 300

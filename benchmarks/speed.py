@@ -26,16 +26,16 @@ import cv2
 import numpy as np
 import typer
 
+from harness import bags, teaching, tiny
 from orvos_core import Camera, Depth, Instance, Intrinsics, Result, Segmenter, State
 from orvos_core.cli import app
-from orvos_core.perception.tracking.backlog import Backlog
+from orvos_core.engine.backlog import Backlog
+from orvos_core.perception.positions import surface_of
 from orvos_core.runtime.openvino import OpenVinoGraph
-from orvos_core.scene.depth import surface_of
 from orvos_core.tools.bench import QUERY, swaying_cup
 from orvos_core.video.images import read_rgb
 from orvos_core.video.overlay import VideoWriter, draw
 from orvos_core.video.sources import open_footage
-from test import bags, teaching, tiny
 
 SIZES = {"VGA": (640, 480), "4K": (3840, 2160)}
 FEW, REPEATS = 100, 10

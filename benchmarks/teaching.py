@@ -15,10 +15,10 @@ import typer
 
 from orvos_core import Segmenter, State
 from orvos_core.datasets import open_dataset
-from orvos_core.geometry import Box
-from orvos_core.perception.tracking.tracks import MaskTrack
 from orvos_core.tools.evaluation.metrics import FrameScore
 from orvos_core.tools.labelling.clips import cut
+from orvos_core.tracking.mask_track import MaskTrack
+from orvos_core.types.geometry import Box
 from orvos_core.video.sources import open_footage
 
 app = typer.Typer(help=__doc__)

@@ -22,17 +22,17 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # As `Segmenter.load` does.
 
 from benchmarks.stock import StockSam
 from orvos_core import Camera
-from orvos_core.api.result import Result, State
-from orvos_core.api.tracker import Tracker
 from orvos_core.cli.common import comma_separated
 from orvos_core.config.profiles import PROFILES
 from orvos_core.datasets import open_dataset
-from orvos_core.geometry import Box
-from orvos_core.perception.tracking.encoder import Sam2Base
-from orvos_core.perception.tracking.sam2 import Sam2
-from orvos_core.reasoners import Referent
 from orvos_core.runtime.device import Runtime
 from orvos_core.tools.evaluation.metrics import FrameScore
+from orvos_core.tracking.referent import Referent
+from orvos_core.tracking.sam2.encoder import Sam2Base
+from orvos_core.tracking.sam2.model import Sam2
+from orvos_core.tracking.targets import Tracker
+from orvos_core.types.geometry import Box
+from orvos_core.types.result import Result, State
 
 DAVIS = Path(os.environ.get("ORVOS_DATA", Path(__file__).parents[2] / "shared/data"), "davis")
 

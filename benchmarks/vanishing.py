@@ -19,9 +19,9 @@ import typer
 
 from orvos_core import Camera, Instance
 from orvos_core.datasets import open_dataset
-from orvos_core.geometry import Box, mask_iou
-from orvos_core.perception.tracking.backlog import Backlog
-from orvos_core.perception.tracking.presence import Presence
+from orvos_core.engine.backlog import Backlog
+from orvos_core.tracking.presence import Presence
+from orvos_core.types.geometry import Box, mask_iou
 
 FRAMES, CHANGE_AT, LATE, DEADLINE = 11, 3, 6, 6
 START_EVERY = 14

@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.parsing import parse
+from orvos_core.types.errors import UnsupportedQueryError
 
 FILES = [str(Path(__file__).with_name(name)) for name in ("wordings.csv", "wordings_aside.csv")]
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from orvos_core.api.camera import Camera
-    from orvos_core.api.errors import BadFrameError, OrvosError
-    from orvos_core.api.result import Instance, Result, Rival, SceneObject, Source, State
     from orvos_core.api.segmenter import Segmenter
     from orvos_core.api.stream import Stream
-    from orvos_core.paper.reservoir import Reservoir
     from orvos_core.query.parsing import parse
+    from orvos_core.types.errors import BadFrameError, OrvosError
+    from orvos_core.types.reservoir import Reservoir
+    from orvos_core.types.result import Instance, Result, Rival, SceneObject, Source, State
     from orvos_core.video.depth import Depth, Distortion, Intrinsics
 
 __all__ = [
@@ -33,11 +33,11 @@ __all__ = [
 ]
 _MODULES = {
     "api.camera": ["Camera"],
-    "api.errors": ["BadFrameError", "OrvosError"],
-    "api.result": ["Instance", "Result", "Rival", "SceneObject", "Source", "State"],
+    "types.errors": ["BadFrameError", "OrvosError"],
+    "types.result": ["Instance", "Result", "Rival", "SceneObject", "Source", "State"],
     "api.segmenter": ["Segmenter"],
     "api.stream": ["Stream"],
-    "paper.reservoir": ["Reservoir"],
+    "types.reservoir": ["Reservoir"],
     "query.parsing": ["parse"],
     "video.depth": ["Depth", "Distortion", "Intrinsics"],
 }

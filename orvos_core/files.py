@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import lock_descriptor
 
-from orvos_core.api.errors import OrvosError
+from orvos_core.types.errors import OrvosError
 
 
 def write_whole(path: Path, data: bytes) -> None:

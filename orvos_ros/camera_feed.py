@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from orvos_core import State
 from orvos_core.config.queries import printable
-from orvos_core.geometry import Mask
+from orvos_core.types.geometry import Mask
 from orvos_ros.depth_input import DepthInput
 from orvos_ros.image_input import ImageInput
 from orvos_ros.intent import Intent

@@ -13,12 +13,12 @@ from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField, Reg
 from std_msgs.msg import Header
 
 import orvos_core
-from orvos_core import geometry
 from orvos_core.api.camera import Listing
 from orvos_core.config.queries import printable
-from orvos_core.geometry import Vector
-from orvos_core.oriented_box import OrientedBox
-from orvos_core.surface import Surface
+from orvos_core.types import geometry
+from orvos_core.types.geometry import Vector
+from orvos_core.types.oriented_box import OrientedBox
+from orvos_core.types.surface import Surface
 from orvos_core.video.depth_messages import decode_compressed_depth, decode_raw_depth
 from orvos_core.video.levels import Levels
 from orvos_core.video.messages import decode_compressed, decode_raw

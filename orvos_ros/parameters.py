@@ -9,10 +9,10 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import explain
 from orvos_core.config.profiles import DEVICE_PATTERN, Pacing
 from orvos_core.config.queries import clean_query, printable
+from orvos_core.types.errors import OrvosError
 from orvos_core.video.messages import ENCODINGS
 from orvos_ros.names import camera_parameter, parts, query_parameter
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from orvos_core import BadFrameError, Camera, Stream
 from orvos_core.api.camera import CameraFrame
-from orvos_core.geometry import Mask
-from orvos_core.runtime.workers import Turns
+from orvos_core.engine.workers import Turns
+from orvos_core.types.geometry import Mask
 from orvos_core.video.levels import Levels
 from orvos_core.video.spatial import Spatial
 from orvos_ros.conversions import ImageMessage, stamp_seconds, to_rgb

@@ -14,8 +14,8 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from orvos_core import OrvosError
-from orvos_core.api.errors import first_line
 from orvos_core.config.queries import printable, shortened
+from orvos_core.types.errors import first_line
 
 # Python runs signal handlers only between waits.
 _WAIT_S = 0.2

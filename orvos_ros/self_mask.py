@@ -10,7 +10,7 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from orvos_core import BadFrameError, OrvosError
 from orvos_core.datasets.masks import read_mask
-from orvos_core.geometry import Mask
+from orvos_core.types.geometry import Mask
 from orvos_ros.conversions import IMAGE_TYPES, ImageMessage, to_mask
 from orvos_ros.subscription import Subscription
 

@@ -13,8 +13,8 @@ from rclpy.time import Time
 from std_msgs.msg import Header
 
 from orvos_core import OrvosError, Result, SceneObject
-from orvos_core.api.errors import first_line
-from orvos_core.surface import Pose
+from orvos_core.types.errors import first_line
+from orvos_core.types.surface import Pose
 from orvos_core.video.spatial import PoseSource
 from orvos_ros.conversions import stamp_seconds, to_pose
 

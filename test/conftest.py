@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from harness import teaching, tiny
 from orvos_core import Segmenter
-from test import teaching, tiny
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # A run in the background or under nohup inherits these ignored, and tests send them.

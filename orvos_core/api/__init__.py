@@ -1,1 +1,1 @@
-"""What `from orvos_core import` gives: the segmenter, its cameras and streams, results, errors."""
+"""The segmenter, its cameras and its streams, as `from orvos_core import` gives them."""

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from orvos_core.api.errors import BadFrameError, OrvosError
-from orvos_core.api.models import LoadedModels
-from orvos_core.api.pacing import Lockstep, pacing_for
-from orvos_core.api.result import SceneObject
-from orvos_core.api.watcher import Watched, Watcher
-from orvos_core.geometry import Image, Mask
-from orvos_core.runtime.workers import Workers
-from orvos_core.scene.listing import listed
-from orvos_core.surface import Pose
+from orvos_core.engine.models import LoadedModels
+from orvos_core.engine.pacing import Lockstep, pacing_for
+from orvos_core.engine.watcher import Watched, Watcher
+from orvos_core.engine.workers import Workers
+from orvos_core.tracking.listing import listed
+from orvos_core.types.errors import BadFrameError, OrvosError
+from orvos_core.types.geometry import Image, Mask
+from orvos_core.types.result import SceneObject
+from orvos_core.types.surface import Pose
 from orvos_core.video.depth import Depth, DepthSource
 from orvos_core.video.frames import Frame, FrameSource
 from orvos_core.video.spatial import Spatial

@@ -4,11 +4,11 @@ import os
 import sys
 from pathlib import Path
 
-from orvos_core.api.errors import OrvosError
-from orvos_core.api.models import LoadedModels
 from orvos_core.api.stream import Stream
 from orvos_core.config.profiles import PACINGS, Profile, resolve_profile
-from orvos_core.runtime.workers import Workers, limit_threads
+from orvos_core.engine.models import LoadedModels
+from orvos_core.engine.workers import Workers, limit_threads
+from orvos_core.types.errors import OrvosError
 
 
 class Segmenter:
@@ -33,7 +33,7 @@ class Segmenter:
         try:
             import torch
 
-            from orvos_core.api.assembly import assemble
+            from orvos_core.engine.assembly import assemble
             from orvos_core.runtime.device import Runtime
         except ImportError as error:
             raise OrvosError(

@@ -6,18 +6,18 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from orvos_core.api.camera import Camera, CameraFrame
-from orvos_core.api.epoch import Counts, Epoch, Tracked
-from orvos_core.api.locator import Locator
-from orvos_core.api.lock import Lock
-from orvos_core.api.models import LoadedModels, describe_failure
-from orvos_core.api.pacing import pacing_for
-from orvos_core.api.result import Instance, Result, Source, State
-from orvos_core.api.watcher import Watched
 from orvos_core.config.queries import Query, clean_query
-from orvos_core.geometry import Image
+from orvos_core.engine.epoch import Counts, Epoch, Tracked
+from orvos_core.engine.locator import Locator
+from orvos_core.engine.models import LoadedModels, describe_failure
+from orvos_core.engine.pacing import pacing_for
+from orvos_core.engine.watcher import Watched
+from orvos_core.engine.workers import Workers
 from orvos_core.reasoners import Answer
-from orvos_core.runtime.workers import Workers
-from orvos_core.surface import Pose
+from orvos_core.tracking.lock import Lock
+from orvos_core.types.geometry import Image
+from orvos_core.types.result import Instance, Result, Source, State
+from orvos_core.types.surface import Pose
 from orvos_core.video.depth import Depth
 from orvos_core.video.frames import Frame
 

@@ -6,7 +6,6 @@ import warnings
 
 import typer
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.cli import (
     bench,
     demo,
@@ -20,6 +19,7 @@ from orvos_core.cli import (
     train,
 )
 from orvos_core.tools.signals import stops_as_interrupts
+from orvos_core.types.errors import OrvosError
 
 app = typer.Typer(
     help="Segment whatever a sentence names, frame by frame, from the past alone.",

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from orvos_core.api.errors import OrvosError, check_size
 from orvos_core.cli.common import Device, Encoding, Model, Topic, checked_query
+from orvos_core.types.errors import OrvosError, check_size
 
 _LINES = {
     "start_s": "Start",

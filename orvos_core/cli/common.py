@@ -8,8 +8,8 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.queries import clean_query, is_json, printable
+from orvos_core.types.errors import OrvosError
 
 if TYPE_CHECKING:
     from orvos_core.video.reading import ReadLog

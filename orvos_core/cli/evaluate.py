@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.cli.common import Device, Model
+from orvos_core.types.errors import OrvosError
 
 
 class BaselineName(str, Enum):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.cli.common import Device, checked_query, comma_separated
+from orvos_core.types.errors import OrvosError
 
 if TYPE_CHECKING:
     from orvos_core.video.depth import Depth

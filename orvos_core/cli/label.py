@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.cli.common import (
     Device,
     Encoding,
@@ -18,6 +17,7 @@ from orvos_core.cli.common import (
 )
 from orvos_core.config.queries import shortened
 from orvos_core.files import claimed
+from orvos_core.types.errors import OrvosError
 
 DEFAULT_FPS, DEFAULT_CLIP_FRAMES = 4.0, 100
 Fps = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from orvos_core.api.errors import OrvosError
+from orvos_core.types.errors import OrvosError
 
 
 def command(

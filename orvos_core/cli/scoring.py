@@ -10,7 +10,6 @@ import typer
 from rich.markup import escape
 from rich.table import Column, Table
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.cli.common import comma_separated, with_progress
 from orvos_core.datasets import Dataset, open_dataset
@@ -25,6 +24,7 @@ from orvos_core.tools.evaluation.scores import QueryScore, build_report, compare
 from orvos_core.tools.evaluation.tables import caveat, fault_lines, tables
 from orvos_core.tools.evaluation.trials_inputs import TrialGroup, open_trials
 from orvos_core.tools.evaluation.trials_run import attempt_group
+from orvos_core.types.errors import OrvosError
 
 
 def score_trials(

@@ -74,9 +74,9 @@ def run(
 
     Exits 1 if a model failed, or if part of a video is missing.
     """
-    from orvos_core.api.result import State
     from orvos_core.tools.recording import Recording
     from orvos_core.tools.saved_run import OVERLAY
+    from orvos_core.types.result import State
 
     streams = [segmenter.stream(query, "live" if live else "lockstep") for query in queries]
     settings = _settings(footage, queries, live) | {"model": segmenter.settings}

@@ -6,11 +6,11 @@ from typing import Annotated
 import rich
 import typer
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.cli import label, train
 from orvos_core.cli.common import Device, Encoding, Topic, with_progress
 from orvos_core.config.queries import shortened
 from orvos_core.files import claimed
+from orvos_core.types.errors import OrvosError
 
 
 def command(

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from orvos_core.api.errors import OrvosError
+from orvos_core.types.errors import OrvosError
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from orvos_core.api.errors import OrvosError
+from orvos_core.types.errors import OrvosError
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _FILE_NAME = re.compile(r".*\.(y[alm]{1,4}|json|safetensors|ckpt|pth?|bin|onnx)", re.IGNORECASE)

@@ -6,11 +6,11 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import Settings, read_yaml, validate
 from orvos_core.config.ground import GroundConfig
 from orvos_core.config.model_names import beside, expanded, require_hub_id
 from orvos_core.config.select import SelectConfig
+from orvos_core.types.errors import OrvosError
 
 DEVICE_PATTERN = r"^(auto|cpu|intel-gpu|npu|cuda(:\d{1,2})?)$"
 Pacing = Literal["live", "lockstep"]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from orvos_core.api.errors import OrvosError
+from orvos_core.types.errors import OrvosError
 
 MAX_QUERY_CHARS = 500
 MAX_JSON_CHARS = 8000

@@ -8,9 +8,9 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.queries import clean_query
-from orvos_core.geometry import Image, Mask
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Image, Mask
 from orvos_core.video.images import read_rgb
 
 T = TypeVar("T")

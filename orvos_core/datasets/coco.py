@@ -12,12 +12,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, PositiveInt
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import validate
 from orvos_core.datasets import pan, rle
 from orvos_core.datasets.base import Dataset, Expression, Name, Video, choose
 from orvos_core.datasets.files import Shape, require_files, require_shape, verified_shape
-from orvos_core.geometry import Box, Image, Mask
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Box, Image, Mask
 from orvos_core.video.images import read_rgb
 
 _FRAMES = [f"{index:05d}" for index in range(pan.FRAMES)]

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import validate
 from orvos_core.datasets.base import choose
 from orvos_core.datasets.refer import IMAGES_FOLDER, MASKS_FOLDER, Meta, ReferDataset, image_path
+from orvos_core.types.errors import OrvosError
 
 DAVIS_FPS = 24.0
 _SIZE = "480p"

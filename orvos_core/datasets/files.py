@@ -9,7 +9,7 @@ from typing import Any
 import PIL.ExifTags
 import PIL.Image
 
-from orvos_core.api.errors import OrvosError, first_line
+from orvos_core.types.errors import OrvosError, first_line
 
 Shape = tuple[int, ...]
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import validate
 from orvos_core.datasets.base import Dataset, Video, choose
 from orvos_core.datasets.coco import CocoDataset
@@ -19,6 +18,7 @@ from orvos_core.datasets.refer import (
     ReferDataset,
     is_model_labelled,
 )
+from orvos_core.types.errors import OrvosError
 
 _SPLITS_FOLDER = "meta_expressions"
 # The first pattern that matches wins: a converted DAVIS folder also holds the original.

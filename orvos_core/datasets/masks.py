@@ -9,9 +9,9 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.datasets.files import opened
-from orvos_core.geometry import Mask
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Mask
 
 Labels = NDArray[np.int32]
 

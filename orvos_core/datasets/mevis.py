@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import validate
 from orvos_core.datasets import rle
 from orvos_core.datasets.base import Dataset, Video
 from orvos_core.datasets.files import image_shape, read_json, require_files, verified_shape
 from orvos_core.datasets.refer import IMAGES_FOLDER, image_path
-from orvos_core.geometry import Mask
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Mask
 
 MASKS_FILE = "mask_dict.json"
 _NO_TARGET = "no target"
 _REVOS_TYPES = {0: "referring", 1: "reasoning", 2: _NO_TARGET}
 
 
-class _Target(BaseModel):
+class _AnnotationIds(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     anno_id: list[str]
@@ -27,7 +27,7 @@ class _Target(BaseModel):
 
 
 class _Targets(BaseModel):
-    expressions: dict[str, _Target]
+    expressions: dict[str, _AnnotationIds]
 
 
 class _Meta(BaseModel):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from orvos_core.datasets.files import Shape
-from orvos_core.geometry import Box, Image, Mask
+from orvos_core.types.geometry import Box, Image, Mask
 
 Rule = Literal["all", "leftmost", "rightmost"]
 

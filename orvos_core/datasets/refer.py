@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.datasets.base import Dataset, NestedName, Video
 from orvos_core.datasets.files import require_files, require_shape, verified_shape
 from orvos_core.datasets.masks import Labels, read_mask, read_objects
-from orvos_core.geometry import Mask
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Mask
 
 META_FILE = "meta_expressions.json"
 IMAGES_FOLDER = "JPEGImages"

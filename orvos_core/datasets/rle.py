@@ -9,9 +9,9 @@ import numpy as np
 import pycocotools.mask
 from numpy.typing import NDArray
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.datasets.files import Shape
-from orvos_core.geometry import Mask
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Mask
 
 _MAX_COORDINATE_PX = 100_000
 _MAX_OUTLINE_PX = 1_000_000

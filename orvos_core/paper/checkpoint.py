@@ -8,7 +8,6 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from orvos_core.api.errors import OrvosError, first_line
 from orvos_core.config.base import Settings, validate
 from orvos_core.datasets.files import read_json
 from orvos_core.files import write_whole
@@ -17,6 +16,7 @@ from orvos_core.paper.limits import Limits
 from orvos_core.paper.network import Network
 from orvos_core.paper.settings import NetworkConfig
 from orvos_core.runtime.device import Runtime
+from orvos_core.types.errors import OrvosError, first_line
 
 VERSION = 2
 CARD, WEIGHTS = "orvos.json", "weights.safetensors"

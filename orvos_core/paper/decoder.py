@@ -4,7 +4,7 @@ import copy
 
 from torch import Tensor, nn
 
-from orvos_core.perception.tracking.encoder import Sam2Base
+from orvos_core.tracking.sam2.encoder import Sam2Base
 
 
 class Decoder(nn.Module):

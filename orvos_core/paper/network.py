@@ -12,18 +12,18 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 from torch.utils.checkpoint import checkpoint
 
-from orvos_core.api.errors import OrvosError, first_line
-from orvos_core.geometry import Image, Mask
 from orvos_core.paper.backbones import load_backbone
 from orvos_core.paper.backbones.base import Prefix
 from orvos_core.paper.decoder import Decoder
 from orvos_core.paper.fusion import fuse
 from orvos_core.paper.memory import MemoryEncoder
-from orvos_core.paper.reservoir import Reservoir, dense_to_sparse, uniform
 from orvos_core.paper.sequence import INSTRUCTION, ContextTokens, Layout, answer_slots
 from orvos_core.paper.settings import NetworkConfig
-from orvos_core.perception.tracking.encoder import Features, Sam2Base
 from orvos_core.runtime.device import Runtime
+from orvos_core.tracking.sam2.encoder import Features, Sam2Base
+from orvos_core.types.errors import OrvosError, first_line
+from orvos_core.types.geometry import Image, Mask
+from orvos_core.types.reservoir import Reservoir, dense_to_sparse, uniform
 
 
 class Encoded(NamedTuple):

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Floats, Image
 from orvos_core.perception.vocabulary import indefinite
+from orvos_core.types.geometry import Floats, Image
 
 # The degrees of hue that surely have each name. Past these it fades. Teal is green and blue.
 HUES = {

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from torch import Tensor
 
-from orvos_core.geometry import Box, Image, Mask, bounds
 from orvos_core.runtime.device import HALF, Runtime
+from orvos_core.types.geometry import Box, Image, Mask, bounds
 
 _CLOSE_PADDING = 0.1
 _RIM_SHARE = 0.02

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Floats, Mask, bounds, box_array, box_ious, pairwise_ious
 from orvos_core.perception.detector import Detector
 from orvos_core.perception.open_vocab import OpenVocabBoxes, OpenVocabDetector
 from orvos_core.perception.tiles import SMALL_SHARE
 from orvos_core.perception.vocabulary import BACKDROP, NOUNS
+from orvos_core.types.geometry import Box, Floats, Mask, bounds, box_array, box_ious, pairwise_ious
 from orvos_core.video.frames import Picture
 
 NOTHING = -12.0

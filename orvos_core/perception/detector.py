@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Floats, Image
 from orvos_core.perception.vocabulary import NOUNS
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Int8
 from orvos_core.runtime.hub import load_network
 from orvos_core.runtime.pretrained import Pretrained
+from orvos_core.types.geometry import Floats, Image
 
 _MAX_ASPECT = 2.0
 _UNTRAINED = {"hat", "shoe", "plate", "mirror", "window", "door"}

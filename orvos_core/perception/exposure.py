@@ -5,7 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Floats, Image
+from orvos_core.types.geometry import Floats, Image
 
 _SAMPLE_SIDE_PX = 64
 _WHITE_PERCENTILE = 99

@@ -7,7 +7,6 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from orvos_core.geometry import Box, Floats, Image, Mask
 from orvos_core.perception.colours import colour_shares
 from orvos_core.perception.crop_encoder import CropEncoder
 from orvos_core.perception.crops import View, cut_out
@@ -18,6 +17,7 @@ from orvos_core.perception.open_vocab import OpenVocabDetector
 from orvos_core.perception.parts import find_parts
 from orvos_core.perception.regions import find_region
 from orvos_core.perception.segments import MaskDecoder, Segment
+from orvos_core.types.geometry import Box, Floats, Image, Mask
 from orvos_core.video.depth import Depth
 from orvos_core.video.frames import Picture
 

@@ -7,13 +7,13 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from orvos_core.geometry import Floats, Image
 from orvos_core.perception.detector import pixel_boxes
 from orvos_core.perception.text_encoder import TextEncoder, tower_sizes
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Int8
 from orvos_core.runtime.hub import load_network
 from orvos_core.runtime.pretrained import Pretrained
+from orvos_core.types.geometry import Floats, Image
 from orvos_core.video.frames import Picture
 
 _MEAN = (0.48145466, 0.4578275, 0.40821073)

@@ -5,10 +5,10 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Image, Mask, bounds
 from orvos_core.perception.crop_encoder import CropEncoder
 from orvos_core.perception.open_vocab import OpenVocabDetector
 from orvos_core.perception.segments import MaskDecoder, Segment, grown, probability, share_covered
+from orvos_core.types.geometry import Box, Image, Mask, bounds
 from orvos_core.video.frames import Picture
 
 _CONTEXT = 0.25

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orvos_core.geometry import Floats, Mask, pixel_grid
+from orvos_core.types.geometry import Floats, Mask, pixel_grid
 from orvos_core.video.depth import Depth
 
 _SAMPLES = 1000

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Floats, Mask, bounds, box_ious
 from orvos_core.perception.crop_encoder import CropEncoder
 from orvos_core.perception.open_vocab import OpenVocabDetector
 from orvos_core.perception.planes import plane_offsets
 from orvos_core.perception.segments import MaskDecoder, Segment, grown, probability, share_covered
-from orvos_core.perception.surfaces import FURNITURE, Surface, surface_named
+from orvos_core.perception.surfaces import FURNITURE, SurfaceKind, surface_named
+from orvos_core.types.geometry import Box, Floats, Mask, bounds, box_ious
 from orvos_core.video.depth import Depth
 from orvos_core.video.frames import Picture
 
@@ -39,7 +39,7 @@ _TINY_OBJECT_SHARE = 0.04
 _MARGIN_SHARE = 0.03
 
 
-class _Patch(NamedTuple):
+class _Piece(NamedTuple):
     mask: Mask
     box: Box
     colour: Floats
@@ -86,7 +86,7 @@ def find_region(
     return Segment(Box.around(mask), mask, probability(2 * float(log_odds.max())))
 
 
-def _patches(picture: Picture, sam: MaskDecoder) -> list[_Patch]:
+def _patches(picture: Picture, sam: MaskDecoder) -> list[_Piece]:
     """They do not overlap. A grid of points is prompted, from the bottom up."""
     height, width = picture.shape
     lab = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2Lab)
@@ -101,7 +101,7 @@ def _patches(picture: Picture, sam: MaskDecoder) -> list[_Patch]:
         mask = _without_specks(max(good, key=np.count_nonzero, default=taken) & ~taken)
         if np.count_nonzero(mask) >= _MIN_PATCH_SHARE * mask.size:
             colour = np.array(cv2.mean(lab, mask.view(np.uint8))[:3], np.float32)
-            patches.append(_Patch(mask, Box.around(mask), colour))
+            patches.append(_Piece(mask, Box.around(mask), colour))
             taken |= mask
     return patches
 
@@ -113,7 +113,7 @@ def _without_specks(mask: Mask) -> Mask:
 
 
 def _named(
-    picture: Picture, patches: Sequence[_Patch], wanted: Surface, open_vocab: OpenVocabDetector
+    picture: Picture, patches: Sequence[_Piece], wanted: SurfaceKind, open_vocab: OpenVocabDetector
 ) -> Floats:
     """Each patch's log odds of being the surface, from the detector's boxes that fit it."""
     found = open_vocab.boxes_of(picture)
@@ -128,7 +128,9 @@ def _named(
     return np.asarray(own - np.maximum(rival, _EVEN_LOGIT), np.float32)
 
 
-def _texture_evidence(picture: Picture, mask: Mask, wanted: Surface, encoder: CropEncoder) -> float:
+def _texture_evidence(
+    picture: Picture, mask: Mask, wanted: SurfaceKind, encoder: CropEncoder
+) -> float:
     """From the largest square inside the patch, which shows nothing that stands on it."""
     inset = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
     _, radius, _, (x, y) = cv2.minMaxLoc(inset)
@@ -143,7 +145,7 @@ def _is_raised(mask: Mask, depth: Depth) -> bool:
     return offsets is not None and bool((offsets < -_DROP_TOLERANCES).mean() > _MAX_SHARE_BELOW)
 
 
-def _on_plane(mask: Mask, seed: Mask, patches: Sequence[_Patch], depth: Depth) -> Mask:
+def _on_plane(mask: Mask, seed: Mask, patches: Sequence[_Piece], depth: Depth) -> Mask:
     """With the other patches in the seed's plane, and without what stands out of it."""
     offsets = plane_offsets(seed, depth)
     if offsets is None:

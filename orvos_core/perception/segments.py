@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from orvos_core.geometry import Box, Mask
+from orvos_core.types.geometry import Box, Mask
 from orvos_core.video.frames import Picture
 
 

@@ -31,7 +31,7 @@ _KINDS = {
 }
 
 
-class Surface(NamedTuple):
+class SurfaceKind(NamedTuple):
     names: tuple[str, ...]
     rivals: tuple[str, ...]
     is_level: bool
@@ -40,12 +40,12 @@ class Surface(NamedTuple):
     """Nothing lies below it."""
 
 
-def surface_named(name: str) -> Surface:
+def surface_named(name: str) -> SurfaceKind:
     """Any name will do. One that is not listed stands for itself."""
     name = name.lower().removesuffix("surface").strip().removesuffix("top").strip() or "table"
     kind = _KINDS.get(name) or _KINDS.get(name.split()[-1], (name.split()[-1],))
     names = kind if name in _KINDS else tuple(dict.fromkeys([name, *kind]))
-    return Surface(
+    return SurfaceKind(
         tuple(f"a {noun}" for noun in names),
         tuple(f"a {noun}" for noun in _RIVALS if noun not in names),
         is_level=kind in (_FLOOR, _TABLE),

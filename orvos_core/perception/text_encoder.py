@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from orvos_core.geometry import Floats
 from orvos_core.runtime.graphs import Compiling, Int8
 from orvos_core.runtime.pretrained import Pretrained
+from orvos_core.types.geometry import Floats
 
 _REMEMBERED_TEXTS = 512
 

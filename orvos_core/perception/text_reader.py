@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import torch
 
-from orvos_core.geometry import Box, Floats, Image, bounds
+from orvos_core.types.geometry import Box, Floats, Image, bounds
 
 _PADDING = 0.05
 _ZOOM = 3

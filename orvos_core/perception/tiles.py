@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Image, bounds
 from orvos_core.perception.colours import colour_shares
+from orvos_core.types.geometry import Box, Image, bounds
 
 SMALL_SHARE = 0.05
 """Of the frame's longer side: the largest object that is taken from a window."""

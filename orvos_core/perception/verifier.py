@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from orvos_core.geometry import Image
 from orvos_core.perception.crops import square_pixels
 from orvos_core.perception.smolvlm import SmolVision, load_smolvlm
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Int8
 from orvos_core.runtime.pretrained import Pretrained
+from orvos_core.types.geometry import Image
 
 # SmolVLM2's chat template around one image that is not split into tiles.
 _BEFORE_IMAGE = "<|im_start|>User:<fake_token_around_image><global-img>"

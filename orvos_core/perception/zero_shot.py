@@ -3,9 +3,9 @@
 import PIL.Image
 import torch
 
-from orvos_core.geometry import Box, Image, bounds
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.hub import load_network, pretrained
+from orvos_core.types.geometry import Box, Image, bounds
 
 _MAX_BOXES = 6
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, box_array, pairwise_ious
 from orvos_core.query import motions, ordering, relations
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.past import as_it_was, is_no_load, tells_of_events
@@ -24,9 +23,10 @@ from orvos_core.query.program import (
 from orvos_core.query.ranging import apparent_range, log_ranges
 from orvos_core.query.ranker import log_chance
 from orvos_core.query.reading import MOTION_PHRASES, condition_name, read_out
-from orvos_core.query.selection import Candidate, Memory, Verdict
-from orvos_core.scene.events import EventKind
-from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.query.selection import Candidate, SelectionMemory, Verdict
+from orvos_core.tracking.events.log import EventKind
+from orvos_core.tracking.objects import Scene, TrackedObject
+from orvos_core.types.geometry import Box, box_array, pairwise_ious
 
 SAME_OBJECT_IOU = 0.7
 _COUNTS = 0.02
@@ -45,13 +45,13 @@ _MAX_ANCHORS = 24
 
 
 @dataclass(frozen=True)
-class Context:
+class Facts:
     scene: Scene
     inspector: Inspector
     config: SelectConfig
-    past: Memory
+    past: SelectionMemory
     settled: Mapping[Describe, Mapping[int, float]] = field(default_factory=dict)
-    memory: Memory = field(default_factory=Memory)
+    memory: SelectionMemory = field(default_factory=SelectionMemory)
     """For the next scene."""
     notes: set[str] = field(default_factory=set)
     """For the reading."""
@@ -93,7 +93,7 @@ def with_condition(one: Candidate, verdict: Verdict, **features: float) -> Candi
     return one.given(verdict, condition=log_chance(max(verdict.weight, _FAILED)), **features)
 
 
-def filtered(node: Filter, candidates: list[Candidate], context: Context) -> list[Candidate]:
+def filtered(node: Filter, candidates: list[Candidate], context: Facts) -> list[Candidate]:
     def tested(one: Candidate) -> Candidate:
         history, now_s = one.object.history, context.scene.time_s
         if node.motion:
@@ -144,7 +144,7 @@ def excluding(node: Not, candidates: list[Candidate], excluded: list[Candidate])
 
 
 def ordered(
-    node: Rank, candidates: list[Candidate], number: int | None, nested: bool, context: Context
+    node: Rank, candidates: list[Candidate], number: int | None, nested: bool, context: Facts
 ) -> list[Candidate]:
     """`nested` in another order, "on the left" is the left half of the candidates."""
     weights = counting(candidates)
@@ -213,7 +213,7 @@ def placed(
     weights: dict[TrackedObject, float],
     places: range,
     soft: bool,
-    context: Context,
+    context: Facts,
 ) -> list[Candidate]:
     held = context.past.passed.get(node, frozenset()) if places == range(1) else frozenset()
     feature = "soft_order" if soft else "order"

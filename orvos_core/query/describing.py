@@ -11,16 +11,16 @@ from scipy.special import expit, log_expit
 from orvos_core.config.select import SelectConfig
 from orvos_core.perception.vocabulary import MAY_HOLD, OF_A_PERSON, indefinite
 from orvos_core.query import gate
-from orvos_core.query.gate import Stage
+from orvos_core.query.gate import GateStage
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.nesting import SURE_DETECTION, distinct
 from orvos_core.query.program import Describe
 from orvos_core.query.selection import Belief, Candidate, Verdict
 from orvos_core.query.weights import Weights
-from orvos_core.scene.events import EventKind
-from orvos_core.scene.objects import Scene, TrackedObject
-from orvos_core.scene.overlaps import overlapping
-from orvos_core.scene.smoothing import moving_average, total_weight
+from orvos_core.tracking.events.log import EventKind
+from orvos_core.tracking.objects import Scene, TrackedObject
+from orvos_core.tracking.overlaps import overlapping
+from orvos_core.tracking.smoothing import moving_average, total_weight
 
 _HOPELESS = -6.0
 _PLAUSIBLE = -2.0
@@ -156,7 +156,9 @@ class Describer:
 
     def _glance(self, one: TrackedObject) -> float:
         if kind := gate.kind_gate(self.wanted):
-            return gate.log_odds(kind, Stage.DETECTORS, partial(self._feature, one), self.weights)
+            return gate.log_odds(
+                kind, GateStage.DETECTORS, partial(self._feature, one), self.weights
+            )
         # Traits tell an object from the background too.
         odds = self._feature(one, "objectness") + gate.has_traits(self.wanted)
         # What moves others or has been handled is a thing, whatever the detectors make of it.
@@ -171,10 +173,10 @@ class Describer:
         traits = sum(self._feature(one, hint) for hint in hints)
         return float(log_expit(odds)) + traits + math.log(one.box.area) / 2
 
-    def _stage(self, one: TrackedObject, vlm_feature: str, odds: float) -> Stage:
+    def _stage(self, one: TrackedObject, vlm_feature: str, odds: float) -> GateStage:
         is_known = self.inspector.has_feature(vlm_feature, self.wanted, one)
         is_due = one.id in self.verified and odds < _SURE
-        return Stage.VLM if is_known or is_due else Stage.CROP
+        return GateStage.VLM if is_known or is_due else GateStage.CROP
 
     def _kind_odds(self, one: TrackedObject, is_looked_at: bool) -> float:
         if self._keeps_its_belief(one):
@@ -183,7 +185,7 @@ class Describer:
         if not (kind and is_looked_at and odds < _SURE):
             return odds
         feature = partial(self._feature, one)
-        odds = gate.log_odds(kind, Stage.CROP, feature, self.weights)
+        odds = gate.log_odds(kind, GateStage.CROP, feature, self.weights)
         return gate.log_odds(kind, self._stage(one, "verified", odds), feature, self.weights)
 
     def _traits_odds(self, one: TrackedObject, lag: float) -> float:
@@ -192,7 +194,7 @@ class Describer:
                 return lag if self.is_unique else _SHARED_LAG * lag
             return self._feature(one, name)
 
-        odds = gate.log_odds("traits", Stage.CROP, feature, self.weights)
+        odds = gate.log_odds("traits", GateStage.CROP, feature, self.weights)
         stage = self._stage(one, "traits_verified", odds)
         odds = gate.log_odds("traits", stage, feature, self.weights)
         if gate.states_of(self.wanted) and (against := self._feature(one, "contradicted")):

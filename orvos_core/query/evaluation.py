@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.query import conditions, gate, measuring, reasons, relating
-from orvos_core.query.conditions import Context
+from orvos_core.query.conditions import Facts
 from orvos_core.query.describing import Describer
 from orvos_core.query.inspector import Found, Inspector
 from orvos_core.query.ordering import EVENTS
@@ -31,10 +31,16 @@ from orvos_core.query.program import (
 )
 from orvos_core.query.ranker import log_chance, rank
 from orvos_core.query.reading import read_out
-from orvos_core.query.selection import Candidate, Memory, RivalCandidate, Selection, Verdict
+from orvos_core.query.selection import (
+    Candidate,
+    RivalCandidate,
+    Selection,
+    SelectionMemory,
+    Verdict,
+)
 from orvos_core.query.weights import Weights, shipped
-from orvos_core.scene.objects import Scene, TrackedObject
-from orvos_core.scene.overlaps import overlapping
+from orvos_core.tracking.objects import Scene, TrackedObject
+from orvos_core.tracking.overlaps import overlapping
 
 _CLOSE_CALL = 1.5
 _TAKEOVER = 2.0
@@ -49,7 +55,7 @@ def evaluate(
     scene: Scene,
     inspector: Inspector,
     config: SelectConfig = SelectConfig(),  # noqa: B008  It is frozen.
-    past: Memory | None = None,
+    past: SelectionMemory | None = None,
     weights: Weights | None = None,
     settled: Mapping[Describe, Mapping[int, float]] | None = None,
 ) -> Selection:
@@ -58,14 +64,14 @@ def evaluate(
     `past` is the last selection's memory. Neither it nor the scene's objects change.
     `settled` has descriptions that need no judging: the chance of each id that matches.
     """
-    context = Context(scene, inspector, config, past or Memory(), settled or {})
+    context = Facts(scene, inspector, config, past or SelectionMemory(), settled or {})
     run = _Run(context, weights or shipped(), program.target)
     while True:
         outcome = run.select(program.target)
         doubts = [id_ for id_ in run.doubts if id_ not in run.verified]
         if not doubts or len(run.verified) >= config.max_verified:
             break
-        context = replace(context, memory=Memory(), notes=set())
+        context = replace(context, memory=SelectionMemory(), notes=set())
         run = _Run(context, run.weights, run.target, (*run.verified, doubts[0]), run.shortlists)
     return Selection(
         tuple(outcome.chosen),
@@ -90,7 +96,7 @@ class _Outcome:
 class _Run:
     """One pass over the tree, with the VLM spent on some objects."""
 
-    context: Context
+    context: Facts
     weights: Weights
     target: Node
     verified: tuple[int, ...] = ()

@@ -11,7 +11,7 @@ from orvos_core.query.program import Describe
 from orvos_core.query.weights import Weights
 
 
-class Stage(IntEnum):
+class GateStage(IntEnum):
     DETECTORS = 0
     CROP = 1
     VLM = 2
@@ -37,34 +37,36 @@ _SECOND_OPINION = ("detected", "missed", "akin", "found_rank", "matched_first", 
 """A box stays in doubt where the networks disagree, and there they need other weights."""
 FEATURES = {
     "kind": {
-        Stage.DETECTORS: _DETECTORS,
-        Stage.CROP: (*_DETECTORS, *_CROP),
-        Stage.VLM: (BEFORE, "verified", *_SECOND_OPINION),
+        GateStage.DETECTORS: _DETECTORS,
+        GateStage.CROP: (*_DETECTORS, *_CROP),
+        GateStage.VLM: (BEFORE, "verified", *_SECOND_OPINION),
     },
     "purpose": {
-        Stage.DETECTORS: _DETECTORS,
-        Stage.CROP: (*_DETECTORS, *_CROP, "purpose_fit"),
-        Stage.VLM: (BEFORE, "verified", *_SECOND_OPINION),
+        GateStage.DETECTORS: _DETECTORS,
+        GateStage.CROP: (*_DETECTORS, *_CROP, "purpose_fit"),
+        GateStage.VLM: (BEFORE, "verified", *_SECOND_OPINION),
     },
     "traits": {
-        Stage.CROP: ("traits_found", *_TRAITS, *_COLOUR, *_WORN),
-        Stage.VLM: (BEFORE, "traits_verified"),
+        GateStage.CROP: ("traits_found", *_TRAITS, *_COLOUR, *_WORN),
+        GateStage.VLM: (BEFORE, "traits_verified"),
     },
 }
 _MAX_SUPPORT = 4.0
 
 
-def log_odds(gate: str, stage: Stage, feature: Callable[[str], float], weights: Weights) -> float:
+def log_odds(
+    gate: str, stage: GateStage, feature: Callable[[str], float], weights: Weights
+) -> float:
     def value(name: str) -> float:
         if name == BEFORE:
-            return log_odds(gate, Stage(stage - 1), feature, weights)
+            return log_odds(gate, GateStage(stage - 1), feature, weights)
         return 1 if name == "bias" else feature(name)
 
     model = weights.linear[model_name(gate, stage)]
     return sum(weight * value(name) for name, weight in model.items())
 
 
-def model_name(gate: str, stage: Stage) -> str:
+def model_name(gate: str, stage: GateStage) -> str:
     return f"{gate}.{stage.name.lower()}"
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Set
 
 from orvos_core.perception.vocabulary import AGENTS, head_of, meanings
-from orvos_core.query.conditions import Context, counting, placed, with_condition
+from orvos_core.query.conditions import Facts, counting, placed, with_condition
 from orvos_core.query.ordering import TIME_STEP_S
 from orvos_core.query.past import DEEDS, events_of, is_no_load
 from orvos_core.query.program import Node, Relate, Relation, When, subject_of
 from orvos_core.query.selection import Candidate, Verdict
-from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.tracking.objects import Scene, TrackedObject
 
 _FAMILIES = ({"person", "hand"}, {"robot arm"})
 
@@ -19,7 +19,7 @@ def by_events(
     candidates: list[Candidate],
     anchors: Mapping[Candidate, float],
     number: int | None,
-    context: Context,
+    context: Facts,
 ) -> list[Candidate]:
     deed, scene = DEEDS[node.relation], context.scene
     others = [anchor.object for anchor, weight in anchors.items() if weight > 0.5]

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from orvos_core.geometry import Floats, Vector
 from orvos_core.query.program import Describe, PartOf, Pick, Region
-from orvos_core.scene.objects import TrackedObject
-from orvos_core.surface import Surface
+from orvos_core.tracking.objects import TrackedObject
+from orvos_core.types.geometry import Floats, Vector
+from orvos_core.types.surface import Surface
 
 Found = Sequence[tuple[TrackedObject, float]]
 """Things that the scene does not list, each with the chance that it is what was asked for."""

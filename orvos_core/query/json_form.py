@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.program import Frozen, Node, Program, children
+from orvos_core.types.errors import UnsupportedQueryError
 
 MAX_DEPTH = 24
 MAX_NODES = 200

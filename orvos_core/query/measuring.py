@@ -5,15 +5,15 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from orvos_core.geometry import Box
 from orvos_core.query import ordering
-from orvos_core.query.conditions import SAME_OBJECT_IOU, Anchors, Context, counting, with_condition
+from orvos_core.query.conditions import SAME_OBJECT_IOU, Anchors, Facts, counting, with_condition
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.program import Measure, Order, Quantity, Relation
 from orvos_core.query.reading import condition_name
 from orvos_core.query.selection import Candidate, Verdict
-from orvos_core.scene.objects import TrackedObject
-from orvos_core.surface import Surface
+from orvos_core.tracking.objects import TrackedObject
+from orvos_core.types.geometry import Box
+from orvos_core.types.surface import Surface
 
 _SAME_SIZE = 0.15
 """In the log of the ratio: about what two views of one object differ by."""
@@ -39,7 +39,7 @@ _RANGES = {Relation.NEARER_THAN: -1, Relation.FARTHER_THAN: 1}
 COMPARISONS = {*_SIZES, *_PLACES, *_RANGES}
 
 
-def compares(relation: Relation, a: TrackedObject, b: TrackedObject, context: Context) -> bool:
+def compares(relation: Relation, a: TrackedObject, b: TrackedObject, context: Facts) -> bool:
     """It must hold by as much as an order needs to tell the two apart."""
     if relation in _PLACES:
         keys = ordering.keys([a, b], _PLACES[relation], context.scene.view)
@@ -59,7 +59,7 @@ def compares(relation: Relation, a: TrackedObject, b: TrackedObject, context: Co
 
 
 def measured(
-    node: Measure, candidates: list[Candidate], anchors: list[Anchors], context: Context
+    node: Measure, candidates: list[Candidate], anchors: list[Anchors], context: Facts
 ) -> list[Candidate]:
     """An object with no depth on it, such as a clear one, does not pass."""
     name, inspector, likely = condition_name(node), context.inspector, counting(candidates)

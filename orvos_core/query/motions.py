@@ -5,7 +5,7 @@ import math
 from orvos_core.config.select import SelectConfig
 from orvos_core.query.ordering import ARRIVALS, NEED_MOTION
 from orvos_core.query.program import Filter, Motion, Node, Rank, walk
-from orvos_core.scene.events import KEEPS_MOVING, EventKind, ObjectHistory
+from orvos_core.tracking.events.log import KEEPS_MOVING, EventKind, ObjectHistory
 
 _HEADING_SHARE = 0.5
 _HAPPENED = {

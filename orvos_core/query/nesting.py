@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Collection, Mapping
 
-from orvos_core.geometry import Box
-from orvos_core.scene.events import EventKind
-from orvos_core.scene.objects import TrackedObject
-from orvos_core.scene.overlaps import overlapping
+from orvos_core.tracking.events.log import EventKind
+from orvos_core.tracking.objects import TrackedObject
+from orvos_core.tracking.overlaps import overlapping
+from orvos_core.types.geometry import Box
 
 SURE_DETECTION = 0.9
 _CLEAR_ODDS = 3.0

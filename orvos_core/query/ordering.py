@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from scipy.special import expit
 
-from orvos_core.geometry import Box
 from orvos_core.query.program import Order
-from orvos_core.scene.events import EventKind, ObjectHistory
-from orvos_core.scene.objects import TrackedObject
+from orvos_core.tracking.events.log import EventKind, ObjectHistory
+from orvos_core.tracking.objects import TrackedObject
+from orvos_core.types.geometry import Box
 
 PLACE_STEP = 0.015
 """Of the frame's diagonal."""

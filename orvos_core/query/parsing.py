@@ -4,10 +4,10 @@ import unicodedata
 from copy import copy
 from functools import lru_cache
 
-from orvos_core.api.errors import OrvosError, UnsupportedQueryError
 from orvos_core.config.queries import clean_query, is_json
 from orvos_core.query.json_form import check_size, from_json
 from orvos_core.query.program import Program
+from orvos_core.types.errors import OrvosError, UnsupportedQueryError
 
 _PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---")
 

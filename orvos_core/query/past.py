@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from orvos_core.query.program import Filter, Motion, Node, Rank, Relate, Relation, When, subject_of
-from orvos_core.scene.events import Event, EventKind
-from orvos_core.scene.objects import TrackedObject
+from orvos_core.tracking.events.log import Event, EventKind
+from orvos_core.tracking.objects import TrackedObject
 
 _HANDLED = Motion.HAS_MOVED, Motion.HELD, Motion.PICKED_UP, Motion.PUT_DOWN, Motion.TOUCHED
 

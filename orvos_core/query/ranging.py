@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable
 
-from orvos_core.geometry import Box
 from orvos_core.query.inspector import Inspector
-from orvos_core.scene.objects import TrackedObject
+from orvos_core.tracking.objects import TrackedObject
+from orvos_core.types.geometry import Box
 
 FROM_DEPTH, FROM_IMAGE = "distance from depth", "distance from image cues"
 _SIZE_CUE = 0.3

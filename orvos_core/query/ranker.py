@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from orvos_core.geometry import Box, Floats
 from orvos_core.query.program import Count, Describe, Filter, Measure, Node, Not, Or, Rank, Relate
 from orvos_core.query.selection import Candidate
 from orvos_core.query.weights import Weights
+from orvos_core.types.geometry import Box, Floats
 
 _PLACES = np.linspace(0.1, 0.9, 5)
 _PLACE_WIDTH = 0.2

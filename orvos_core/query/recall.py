@@ -7,8 +7,8 @@ from orvos_core.query.evaluation import evaluate
 from orvos_core.query.inspector import Inspector
 from orvos_core.query.program import Pick, Program, walk
 from orvos_core.query.weights import Weights
-from orvos_core.scene.listing import remembered
-from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.tracking.listing import remembered
+from orvos_core.tracking.objects import Scene, TrackedObject
 
 _MAX_TRIED = 48
 

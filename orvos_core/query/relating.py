@@ -10,7 +10,7 @@ from orvos_core.query import gate, measuring, ordering, relations
 from orvos_core.query.conditions import (
     SAME_OBJECT_IOU,
     Anchors,
-    Context,
+    Facts,
     counting,
     first_half,
     placed,
@@ -23,7 +23,7 @@ from orvos_core.query.ranging import FROM_IMAGE
 from orvos_core.query.ranker import log_chance
 from orvos_core.query.reading import condition_name
 from orvos_core.query.selection import Candidate, Verdict
-from orvos_core.scene.objects import TrackedObject
+from orvos_core.tracking.objects import TrackedObject
 
 _LOOSELY = 0.6
 _CONTACTS = {Relation.HOLDING, Relation.HELD_BY, Relation.TOUCHING}
@@ -35,7 +35,7 @@ def related(
     candidates: list[Candidate],
     anchors: list[Anchors],
     number: int | None,
-    context: Context,
+    context: Facts,
 ) -> list[Candidate]:
     groups = [anchor.weights for anchor in anchors]
     name = condition_name(node)
@@ -90,7 +90,7 @@ def related(
 
 
 def _contacts(
-    node: Relate, candidates: list[Candidate], anchors: Mapping[Candidate, float], context: Context
+    node: Relate, candidates: list[Candidate], anchors: Mapping[Candidate, float], context: Facts
 ) -> dict[Candidate, bool | None]:
     if node.relation not in _CONTACTS or node.when:
         return {}
@@ -103,7 +103,7 @@ def _chance(
     one: TrackedObject,
     others: Sequence[TrackedObject],
     ranges: Mapping[TrackedObject, float],
-    context: Context,
+    context: Facts,
 ) -> float:
     places = [was.box for o in (one, *others) if (was := as_it_was(o, node.when))]
     if len(places) <= len(others):
@@ -135,7 +135,7 @@ def _by_distance(
     candidates: list[Candidate],
     anchors: dict[Candidate, float],
     number: int | None,
-    context: Context,
+    context: Facts,
 ) -> list[Candidate]:
     weights = counting(candidates)
     likely = [anchor.object for anchor, weight in anchors.items() if weight > 0.5]

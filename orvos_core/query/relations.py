@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from orvos_core.geometry import Box
 from orvos_core.query.program import Relation
+from orvos_core.types.geometry import Box
 
 _SLACK = 0.15
 """Of an object's size: how far a relation that held may slip before it ends."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from orvos_core.query.program import Describe, Node
-from orvos_core.scene.objects import TrackedObject
+from orvos_core.tracking.objects import TrackedObject
 
 
 class Verdict(NamedTuple):
@@ -77,7 +77,7 @@ class Belief(NamedTuple):
 
 
 @dataclass
-class Memory:
+class SelectionMemory:
     """What keeps an answer steady. Its size is bounded by the scene's."""
 
     beliefs: dict[tuple[Describe, int], Belief] = field(default_factory=dict)
@@ -101,4 +101,4 @@ class Selection:
     reading: str
     reason: str
     """Which condition failed, if one did."""
-    memory: Memory
+    memory: SelectionMemory

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.program import (
     Affordance,
     Filter,
@@ -14,6 +13,7 @@ from orvos_core.query.program import (
     walk,
 )
 from orvos_core.query.reading import read_out
+from orvos_core.types.errors import UnsupportedQueryError
 
 _FORESIGHT = "what is about to be grasped is not predicted"
 _RELATIONS = {

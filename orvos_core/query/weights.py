@@ -10,9 +10,9 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.files import write_whole
-from orvos_core.geometry import Floats
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Floats
 
 WEIGHTS_FILE = Path(__file__).with_name("ranker.safetensors")
 _VERSION = "1"

@@ -6,8 +6,8 @@ from typing import Any
 
 from orvos_core.config.select import SelectConfig
 from orvos_core.reasoners import Answer, Context, Reasoner
-from orvos_core.scene.sightings import Detect
-from orvos_core.scene.tracker import SceneTracker
+from orvos_core.tracking.scene import SceneTracker
+from orvos_core.tracking.sightings import Detect
 from orvos_core.video.frames import Frame
 
 

@@ -8,14 +8,15 @@ import cv2
 import numpy as np
 import torch
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.config.queries import is_json
-from orvos_core.geometry import Box, Mask
 from orvos_core.paper.checkpoint import Card
 from orvos_core.paper.limits import Limits, cells_of
 from orvos_core.paper.network import Encoded, Network, NetworkState
-from orvos_core.reasoners import Answer, Referent
+from orvos_core.reasoners import Answer
 from orvos_core.reasoners.taught import TaughtQueries
+from orvos_core.tracking.referent import Referent
+from orvos_core.types.errors import UnsupportedQueryError
+from orvos_core.types.geometry import Box, Mask
 from orvos_core.video.frames import Frame
 
 _STEP_SLACK = 0.75

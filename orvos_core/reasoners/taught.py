@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.config.queries import listed, plain_wording
 from orvos_core.query.meaning import kinds, meaning
 from orvos_core.query.parsing import parse
 from orvos_core.query.program import Program
 from orvos_core.reasoners.wording import as_words
+from orvos_core.types.errors import UnsupportedQueryError
 
 
 def kinds_in(queries: Iterable[str]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Device, precision, compiling, the model hub, workers and the watchdog."""
+"""Device, precision, compiling, the model hub and the watchdog."""
 
 import sys
 

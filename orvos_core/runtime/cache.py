@@ -15,7 +15,7 @@ from orvos_core.runtime.device import Runtime
 _VERSION = 3
 
 
-class Outputs:
+class OutputCache:
     """One model's outputs, by its weights and its inputs. Without `runtime.cache`, none is kept."""
 
     def __init__(self, weights: str, runtime: Runtime) -> None:

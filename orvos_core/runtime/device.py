@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import torch
 
-from orvos_core.api.errors import OrvosError
-from orvos_core.geometry import Image
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Image
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)

@@ -9,10 +9,10 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
-from orvos_core.geometry import Image
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.samples import sample_photos
 from orvos_core.runtime.watchdog import compiling
+from orvos_core.types.geometry import Image
 
 
 class Graph(Protocol):

@@ -10,9 +10,9 @@ from typing import Any
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 
-from orvos_core.api.errors import OrvosError, first_line
 from orvos_core.config.model_names import could_be_hub_id, expanded
 from orvos_core.runtime.device import Runtime
+from orvos_core.types.errors import OrvosError, first_line
 
 BUILDING = threading.RLock()
 """Loading and tracing a network change settings of the whole process."""

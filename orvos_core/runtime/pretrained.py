@@ -12,7 +12,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from orvos_core.runtime.cache import Outputs
+from orvos_core.runtime.cache import OutputCache
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Graph, TorchGraph
 from orvos_core.runtime.heap import trim_heap
@@ -27,7 +27,7 @@ class Pretrained:
         """`load(folder, runtime, **options)` gives the network, and imports what that needs."""
         self.runtime, self._name, self._load, self._options = runtime, name, load, options
         self._folder = str(locate(name))
-        self.outputs = Outputs(self._folder, runtime)
+        self.outputs = OutputCache(self._folder, runtime)
         self._network: Any = None
 
     @property

@@ -7,7 +7,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Image
+from orvos_core.types.geometry import Box, Image
 
 _PHOTOS = {
     "astronaut.png": Box(20, 15, 365, 512),

@@ -9,9 +9,9 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
-from orvos_core.api.errors import OrvosError, first_line
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.config.profiles import Profile, resolve_profile
+from orvos_core.types.errors import OrvosError, first_line
 
 _OLDEST_TORCH = (2, 6)
 _JETSON_SIGN = "/etc/nv_tegra_release"
@@ -44,7 +44,7 @@ def examine(model: str, device: str, download: bool) -> Iterator[tuple[str, Find
         if (found := _torch(torch.__version__)).level is Level.FAULT:
             yield "packages", found  # Reinstalling would not mend it, and may lose CUDA.
             return
-        from orvos_core.api import assembly  # noqa: F401  It imports every library that a model needs.
+        from orvos_core.engine import assembly  # noqa: F401  It imports every library that a model needs.
     except Exception as error:
         yield "packages", Finding(Level.FAULT, first_line(error), _REINSTALL)
         return
@@ -109,7 +109,7 @@ def _unusable(cause: str) -> Finding:
 
 
 def _models(profile: Profile) -> Finding:
-    from orvos_core.api.assembly import choose_reasoner, model_names
+    from orvos_core.engine.assembly import choose_reasoner, model_names
     from orvos_core.runtime.device import Runtime
     from orvos_core.runtime.hub import on_disk
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Image, Mask
 from orvos_core.query.selection import Candidate, Selection
+from orvos_core.types.geometry import Image, Mask
 from orvos_core.video.pictures import Colour, tinted
 
 _COLOURS: dict[str, Colour] = {

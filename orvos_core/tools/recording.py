@@ -7,10 +7,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from orvos_core.api.errors import OrvosError
-from orvos_core.api.result import Result
 from orvos_core.api.stream import Stream
-from orvos_core.geometry import Image
 from orvos_core.tools.saved_run import (
     BAG,
     OVERLAY,
@@ -23,6 +20,9 @@ from orvos_core.tools.saved_run import (
     write_manifest,
 )
 from orvos_core.tools.signals import uninterrupted
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Image
+from orvos_core.types.result import Result
 from orvos_core.video.images import write_mask
 from orvos_core.video.overlay import MAX_VIDEO_SIDE_PX, VideoWriter, draw
 from orvos_core.video.result_bag import ResultBag

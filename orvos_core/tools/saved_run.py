@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from orvos_core.api.errors import OrvosError
-from orvos_core.api.result import Instance, Result, Rival, Source, State
 from orvos_core.files import write_whole
-from orvos_core.geometry import Box
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Box
+from orvos_core.types.result import Instance, Result, Rival, Source, State
 from orvos_core.video.images import read_labels
 from orvos_core.video.reading import ReadLog
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.markup import escape
 from rich.table import Table
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.config.queries import shortened
 from orvos_core.datasets import Dataset
 from orvos_core.tools.evaluation.metrics import FrameScore, averages
 from orvos_core.tools.training.corpus import Corpus, Reel, reels_of
+from orvos_core.types.errors import OrvosError
 
 _PARTS = 5
 """One in so many clips, or of a single clip's frames, is held out."""

@@ -13,8 +13,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection
 from rosbags.typesys import Stores, get_typestore
 
-from orvos_core.api.errors import BadFrameError, OrvosError, first_line
-from orvos_core.geometry import Image
+from orvos_core.types.errors import BadFrameError, OrvosError, first_line
+from orvos_core.types.geometry import Image
 from orvos_core.video.image_file import IMAGE_SUFFIXES
 from orvos_core.video.levels import Levels
 from orvos_core.video.messages import decode_compressed, decode_raw

@@ -5,7 +5,7 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Image, pixel_grid
+from orvos_core.types.geometry import Image, pixel_grid
 from orvos_core.video.flow import Flow, pulled_back
 
 _REACH = np.ones((11, 11), np.uint8)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from orvos_core.geometry import Floats
+from orvos_core.types.geometry import Floats
 
 
 class Intrinsics(NamedTuple):

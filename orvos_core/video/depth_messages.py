@@ -6,8 +6,8 @@ from typing import cast
 import cv2
 import numpy as np
 
-from orvos_core.api.errors import BadFrameError
-from orvos_core.geometry import Floats
+from orvos_core.types.errors import BadFrameError
+from orvos_core.types.geometry import Floats
 from orvos_core.video.messages import CompressedMessage, RawMessage, decode_picture, unpack
 
 _RAW_TYPES = {"16uc1": "uint16", "mono16": "uint16", "32fc1": "float32"}

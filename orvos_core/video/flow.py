@@ -5,7 +5,7 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Floats, Image, bounds, pixel_grid
+from orvos_core.types.geometry import Box, Floats, Image, bounds, pixel_grid
 
 _CUT_MAX_CORRELATION = 0.5
 _CUT_MIN_GREY_CHANGE = 12

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 import cv2
 import numpy as np
 
-from orvos_core.api.errors import BadFrameError, check_size
-from orvos_core.geometry import Image, Mask
-from orvos_core.surface import Pose
+from orvos_core.types.errors import BadFrameError, check_size
+from orvos_core.types.geometry import Image, Mask
+from orvos_core.types.surface import Pose
 from orvos_core.video.changes import is_abrupt, is_featureless
 from orvos_core.video.depth import Depth, DepthSource
 from orvos_core.video.flow import Flow

@@ -14,7 +14,7 @@ import PIL.ImageOps
 import tifffile
 from numpy.typing import NDArray
 
-from orvos_core.api.errors import MAX_PIXELS, BadFrameError, check_size, first_line
+from orvos_core.types.errors import MAX_PIXELS, BadFrameError, check_size, first_line
 from orvos_core.video.reading import silence_opencv
 
 _SUFFIXES = {

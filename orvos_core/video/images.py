@@ -8,8 +8,8 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from orvos_core.api.errors import OrvosError, first_line
-from orvos_core.geometry import Image, Mask
+from orvos_core.types.errors import OrvosError, first_line
+from orvos_core.types.geometry import Image, Mask
 from orvos_core.video.depth import Depth, Intrinsics
 from orvos_core.video.image_file import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from orvos_core.video.image_file import ImageFile, list_pages

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from orvos_core.geometry import Image
+from orvos_core.types.geometry import Image
 
 _SENSOR_BITS = (8, 10, 12, 14, 16)
 _SAMPLES = 1 << 16

@@ -9,8 +9,8 @@ import PIL.Image
 from numpy.typing import NDArray
 from rosbags.image.image import ENCODINGMAP, convert_color
 
-from orvos_core.api.errors import MAX_PIXELS, BadFrameError, check_size
-from orvos_core.geometry import Image
+from orvos_core.types.errors import MAX_PIXELS, BadFrameError, check_size
+from orvos_core.types.geometry import Image
 from orvos_core.video.levels import Levels
 
 ENCODINGS = tuple(ENCODINGMAP)

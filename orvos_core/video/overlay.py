@@ -11,8 +11,8 @@ import av
 import cv2
 import numpy as np
 
-from orvos_core.api.result import Result
-from orvos_core.geometry import Box, Image
+from orvos_core.types.geometry import Box, Image
+from orvos_core.types.result import Result
 from orvos_core.video.pictures import tint
 from orvos_core.video.sources import Playhead
 

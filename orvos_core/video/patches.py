@@ -7,7 +7,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Floats, Image, Mask
+from orvos_core.types.geometry import Box, Floats, Image, Mask
 from orvos_core.video.frames import Picture
 
 SIDE = 16

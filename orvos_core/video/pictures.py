@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Image, Mask
+from orvos_core.types.geometry import Box, Image, Mask
 
 Colour = tuple[int, int, int]
 _TINT = 0.45

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import cv2
 
-from orvos_core.geometry import Image
+from orvos_core.types.geometry import Image
 
 _log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from orvos_core.api.result import Result
+from orvos_core.types.result import Result
 from orvos_core.video.bags import Origin
 
 

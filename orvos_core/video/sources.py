@@ -9,8 +9,8 @@ from typing import cast
 
 import cv2
 
-from orvos_core.api.errors import OrvosError
-from orvos_core.geometry import Image
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Image
 from orvos_core.video.bags import BagTopic, is_bag
 from orvos_core.video.image_file import IMAGE_SUFFIXES
 from orvos_core.video.messages import ENCODINGS

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orvos_core.api.errors import BadFrameError
-from orvos_core.surface import Pose
+from orvos_core.types.errors import BadFrameError
+from orvos_core.types.surface import Pose
 from orvos_core.video.depth import Depth, DepthSource
 
 PoseSource = Callable[[], Pose | None]

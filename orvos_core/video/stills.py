@@ -13,7 +13,7 @@ from typing import Any
 from natsort import natsorted, ns
 from numpy.typing import NDArray
 
-from orvos_core.api.errors import BadFrameError, OrvosError
+from orvos_core.types.errors import BadFrameError, OrvosError
 from orvos_core.video.image_file import IMAGE_SUFFIXES, ImageFile, Page, list_pages
 from orvos_core.video.levels import Levels
 from orvos_core.video.reading import ReadLog, Stamped

@@ -11,8 +11,8 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from orvos_core.api.errors import OrvosError, check_size
-from orvos_core.geometry import Image
+from orvos_core.types.errors import OrvosError, check_size
+from orvos_core.types.geometry import Image
 from orvos_core.video.levels import Levels
 from orvos_core.video.reading import UNSTATED_FPS, ReadLog, Stamped
 

@@ -10,12 +10,12 @@ from rosbags.typesys import Stores, get_typestore
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
+from harness.bags import EPOCH_S, KINDS, Shot, write_bag
+from harness.fakes import colour_segmenter, scene
 from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
 from orvos_core.tools.recording import Recording
 from orvos_core.video.sources import open_footage
-from test.bags import EPOCH_S, KINDS, Shot, write_bag
-from test.fakes import colour_segmenter, scene
 
 RED = np.full((48, 64, 3), (255, 0, 0), np.uint8)
 DEPTH = np.ones((48, 64), np.uint16)

@@ -1,9 +1,9 @@
 import pytest
 
-from orvos_core.api.result import State
+from harness.fakes import colour_segmenter, scene, scene_segmenter
 from orvos_core.reasoners import Answer
 from orvos_core.tools.evaluation.baselines import Baseline
-from test.fakes import colour_segmenter, scene, scene_segmenter
+from orvos_core.types.result import State
 
 RED, NOTHING = scene(red=(9, 9, 40, 40)), scene()
 

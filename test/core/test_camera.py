@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from skimage import data
 
+from harness.fakes import scene
 from orvos_core import BadFrameError, Camera
-from orvos_core.perception.tracking.backlog import Backlog
+from orvos_core.engine.backlog import Backlog
 from orvos_core.video.frames import FrameSource
-from test.fakes import scene
 
 
 def observe(*images):

@@ -3,10 +3,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.fakes import mask_of, scene
 from orvos_core import Camera, Instance
-from orvos_core.geometry import mask_iou
-from orvos_core.perception.tracking.carry import Carried
-from test.fakes import mask_of, scene
+from orvos_core.tracking.carry import Carried
+from orvos_core.types.geometry import mask_iou
 
 
 def carry(views, mask, hop=1):

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from harness.fakes import colour_segmenter
 from orvos_core import OrvosError
 from orvos_core.datasets import open_dataset, rle
 from orvos_core.datasets.refer import image_path, mask_path
-from orvos_core.geometry import mask_iou
 from orvos_core.tools.evaluation.run import predict
 from orvos_core.tools.evaluation.scores import score_queries
+from orvos_core.types.geometry import mask_iou
 from orvos_core.video.images import write_mask
-from test.fakes import colour_segmenter
 
 SHAPE = (48, 64)
 FRAMES = ["00000", "00005"]

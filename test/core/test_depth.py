@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.ball import INTRINSICS, ball
+from harness.fakes import colour_segmenter, mask_of, wait_for
 from orvos_core import BadFrameError, Depth, Intrinsics
-from orvos_core.scene.depth import surface_of
+from orvos_core.perception.positions import surface_of
 from orvos_core.video.depth_messages import decode_compressed_depth, decode_raw_depth
-from test.fakes import colour_segmenter, mask_of, wait_for
-from test.made_scene import INTRINSICS, ball
 
 METRES = np.array([[0, 0.5, 1.25], [2, 3.5, 9]], np.float32)
 

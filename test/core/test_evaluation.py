@@ -7,6 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from harness.fakes import ColourReasoner, colour_segmenter, mask_of, scene
 from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import evaluate, main
 from orvos_core.datasets import open_dataset
@@ -18,7 +19,6 @@ from orvos_core.tools.evaluation.report import write_report
 from orvos_core.tools.evaluation.run import predict
 from orvos_core.tools.evaluation.scores import build_report, score_queries
 from orvos_core.video.images import write_mask
-from test.fakes import ColourReasoner, colour_segmenter, mask_of, scene
 
 IMAGES = [scene(red=(9, 9, 40, 40), green=(60, 60, 90, 90)), scene(red=(9, 9, 40, 40))]
 EXPRESSIONS = {"0": {"exp": "red", "category": "<b>"}, "1": {"exp": "green", "obj_id": "2"}}

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from skimage import data as pictures
 
+from harness.fakes import colour_segmenter, mask_of, scene, scene_segmenter, wait_for
 from orvos_core import Camera, Instance, Source, State
-from orvos_core.geometry import Box
-from orvos_core.perception.tracking.backlog import Backlog
-from orvos_core.perception.tracking.continuity import LastSeen
+from orvos_core.engine.backlog import Backlog
+from orvos_core.tracking.continuity import LastSeen
+from orvos_core.types.geometry import Box
 from orvos_core.video.images import read_rgb
-from test.fakes import colour_segmenter, mask_of, scene, scene_segmenter, wait_for
 
 RED, BARE = scene(red=(60, 40, 100, 80)), scene()
 DEADLINE = 6

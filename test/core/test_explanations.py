@@ -8,14 +8,15 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from harness.fakes import blobs, colour_segmenter, jackets_segmenter, scene, two_jackets, wait_for
 from orvos_core import Rival, State
 from orvos_core.cli.segment import run
-from orvos_core.geometry import Box
-from orvos_core.reasoners import Answer, Referent
+from orvos_core.reasoners import Answer
 from orvos_core.tools.labelling.run import LabelledSet
+from orvos_core.tracking.referent import Referent
+from orvos_core.types.geometry import Box
 from orvos_core.video.overlay import draw
 from orvos_core.video.sources import open_footage
-from test.fakes import blobs, colour_segmenter, jackets_segmenter, scene, two_jackets, wait_for
 
 READING = "the largest, as read"
 

@@ -10,17 +10,17 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from harness.fakes import scene
 from orvos_core import Camera, OrvosError
 from orvos_core.config.profiles import TrackerConfig
-from orvos_core.geometry import Box
-from orvos_core.perception.tracking.encoder import Sam2Base
-from orvos_core.perception.tracking.memory import choose_cells
-from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.runtime import openvino, store
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.graphs import Compiling, Int8
 from orvos_core.runtime.pretrained import Pretrained
-from test.fakes import scene
+from orvos_core.tracking.sam2.encoder import Sam2Base
+from orvos_core.tracking.sam2.memory import choose_cells
+from orvos_core.tracking.sam2.model import Sam2
+from orvos_core.types.geometry import Box
 
 RUNTIME = Runtime.choose("cpu", "float32", compiled=True)
 IMAGE = torch.rand(1, 3, 8, 8, generator=torch.Generator().manual_seed(0))

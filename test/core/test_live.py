@@ -5,10 +5,10 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from harness.fakes import colour_segmenter, mask_of, scene, scene_segmenter, wait_for
 from orvos_core import Source, State
-from orvos_core.geometry import mask_iou
+from orvos_core.types.geometry import mask_iou
 from orvos_core.video.flow import Flow
-from test.fakes import colour_segmenter, mask_of, scene, scene_segmenter, wait_for
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
 RESTLESS = [scene(red=(x, 20, x + 20, 40)) for x in (20, 21, 22, 23, 24)]

@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 from typer.testing import CliRunner
 
+from harness.fakes import colour_segmenter, mask_of, scene
 from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
 from orvos_core.datasets import open_dataset
@@ -16,7 +17,6 @@ from orvos_core.tools.evaluation import live
 from orvos_core.tools.evaluation.faults import read_faults
 from orvos_core.tools.evaluation.run import predict
 from orvos_core.video.images import read_labels, write_mask
-from test.fakes import colour_segmenter, mask_of, scene
 
 FRAMES, FPS = 6, 20
 VIEWS = [scene((240, 120), red=(80, 40, 120, 80))[:, 3 * t : 3 * t + 160] for t in range(FRAMES)]

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
+from harness.fakes import COLOURS, jackets_segmenter, scene, scene_segmenter, wait_for
 from orvos_core import State
-from orvos_core.geometry import Box
-from test.fakes import COLOURS, jackets_segmenter, scene, scene_segmenter, wait_for
+from orvos_core.types.geometry import Box
 
 SIDE = 20
 

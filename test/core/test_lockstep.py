@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from harness.fakes import colour_segmenter, mask_of, scene
 from orvos_core import OrvosError, Source, State
-from test.fakes import colour_segmenter, mask_of, scene
 
 RED = scene(red=(20, 20, 40, 40))
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))

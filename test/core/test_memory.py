@@ -5,10 +5,10 @@ import itertools
 
 import pytest
 
+from harness.fakes import colour_segmenter, scene, scene_segmenter, wait_for
 from orvos_core.api.camera import CameraFrame
-from orvos_core.perception.tracking.tracks import MaskTrack
+from orvos_core.tracking.mask_track import MaskTrack
 from orvos_core.video.frames import Frame
-from test.fakes import colour_segmenter, scene, scene_segmenter, wait_for
 
 VIEWS = [scene((64, 48), red=(x, 10, x + 8, 18), green=(50, 30, 60, 40)) for x in (0, 20, 40)]
 

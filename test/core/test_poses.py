@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from harness.ball import INTRINSICS
+from harness.fakes import colour_segmenter, mask_of, scene_segmenter, wait_for
+from harness.room import Block, camera_at, view
 from orvos_core import BadFrameError, Depth, Distortion
-from orvos_core.oriented_box import fit_box
-from orvos_core.runtime.workers import Stage
-from orvos_core.scene.depth import surface_of
+from orvos_core.engine.workers import Stage
+from orvos_core.perception.positions import surface_of
+from orvos_core.types.oriented_box import fit_box
 from orvos_core.video.spatial import Spatial
-from test.fakes import colour_segmenter, mask_of, scene_segmenter, wait_for
-from test.made_scene import INTRINSICS
-from test.made_world import Block, camera_at, view
 
 CUP = Block((0.0, 1.5, 0.04), (0.08, 0.08, 0.08))
 PACINGS = pytest.mark.parametrize("pacing", ["lockstep", "live"])

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
+from harness.fakes import colour_segmenter, scene
 from orvos_core import OrvosError, Segmenter, State
 from orvos_core.cli import main
 from orvos_core.config.queries import Query, clean_query
-from test.fakes import colour_segmenter, scene
 
 RED = scene(red=(20, 20, 40, 40))
 REFUSED = {

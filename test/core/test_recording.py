@@ -10,12 +10,12 @@ import PIL.Image
 import pytest
 from rosbags.highlevel import AnyReader
 
+from harness.bags import Shot, write_bag
+from harness.fakes import colour_segmenter, mask_of, scene
 from orvos_core import OrvosError
 from orvos_core.cli.segment import run
 from orvos_core.tools import recording
 from orvos_core.video.sources import open_footage
-from test.bags import Shot, write_bag
-from test.fakes import colour_segmenter, mask_of, scene
 
 RED = scene(red=(20, 20, 40, 40))
 
@@ -82,7 +82,7 @@ def test_a_run_that_is_cut_short_leaves_what_it_wrote_readable(tmp_path, mishap)
         import os, pathlib, resource, signal
         from orvos_core.tools.recording import Recording
         from orvos_core.video.sources import Footage
-        from test.fakes import colour_segmenter, scene
+        from harness.fakes import colour_segmenter, scene
         frames = ((scene(red=(20, 20, 40, 40)), t / 10) for t in range(1000))
         out = pathlib.Path({str(tmp_path)!r})
         streams = [colour_segmenter().stream("red")]

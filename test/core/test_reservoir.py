@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orvos_core import Reservoir
-from orvos_core.paper.reservoir import dense_to_sparse
+from orvos_core.types.reservoir import dense_to_sparse
 
 REFERENCE = {
     33: "1 3 4 6 8 10 12 13 15 16 18 19 20 22 23 24 25 26 27 28 28 29 30 30 31 31 "

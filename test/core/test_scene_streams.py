@@ -7,9 +7,9 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from harness.fakes import mask_of, scene, scene_segmenter, wait_for
 from orvos_core import BadFrameError, Camera, State
-from orvos_core.geometry import mask_iou
-from test.fakes import mask_of, scene, scene_segmenter, wait_for
+from orvos_core.types.geometry import mask_iou
 
 BOTH = scene(red=(20, 20, 50, 50), green=(90, 60, 120, 90))
 SLIDING = [scene(red=(x, 20, x + 30, 50), green=(90, 60, 120, 90)) for x in range(20, 100, 2)]

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from orvos_core.engine.workers import Stage, Ticket, Workers
 from orvos_core.runtime import watchdog
-from orvos_core.runtime.workers import Stage, Ticket, Workers
 
 
 def standing():

@@ -11,22 +11,22 @@ import PIL.Image
 import pytest
 from typer.testing import CliRunner
 
+from harness.bags import write_bag
+from harness.fakes import colour_segmenter
 from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
 from orvos_core.files import claimed
 from orvos_core.tools import recording
 from orvos_core.video.sources import open_footage
-from test.bags import write_bag
 from test.core.test_recording import RED, assert_readable, messages
 from test.core.test_video_files import encode, truncate
-from test.fakes import colour_segmenter
 
 _PROCESS = """if True:
     import os, resource, sys
     from orvos_core import Segmenter
     from orvos_core.cli import main
     from orvos_core.tools import recording
-    from test.fakes import colour_segmenter
+    from harness.fakes import colour_segmenter
     Segmenter.load = lambda *_: colour_segmenter()
     write_mask = recording.write_mask
     def write_and_signal(path, mask):

@@ -9,9 +9,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
+from harness.fakes import COLOURS, colour_segmenter, mask_of, scene, scene_segmenter
 from orvos_core import State
 from orvos_core.video.frames import Frame
-from test.fakes import COLOURS, colour_segmenter, mask_of, scene, scene_segmenter
 
 SIZES = (96, 72), (120, 72)
 TRACKED_S, REASONED_S, GRACE_FRAMES = 0.5, 1.0, 5

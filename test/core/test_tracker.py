@@ -4,11 +4,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from harness.fakes import BlobSam, ColourSam, mask_of, scene
 from orvos_core import Camera
-from orvos_core.api.tracker import Tracker
-from orvos_core.geometry import Box
-from orvos_core.reasoners import Referent
-from test.fakes import BlobSam, ColourSam, mask_of, scene
+from orvos_core.tracking.referent import Referent
+from orvos_core.tracking.targets import Tracker
+from orvos_core.types.geometry import Box
 
 HERE, BESIDE = (0, 0, 20, 20), (2, 0, 22, 20)
 

@@ -8,10 +8,10 @@ import PIL.Image
 import pytest
 from typer.testing import CliRunner
 
+from harness.fakes import colour_segmenter, scene
 from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
 from orvos_core.reasoners import Answer
-from test.fakes import colour_segmenter, scene
 
 RED = [40, 30, 80, 60]
 INSIDE, OUTSIDE = [0.375, 0.375], [0.9, 0.9]

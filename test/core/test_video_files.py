@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
+from harness.fakes import scene
 from orvos_core import OrvosError
 from orvos_core.video.sources import open_footage
-from test.fakes import scene
 
 FRAMES = [scene((64, 48), seed) for seed in range(40)]
 _B_FRAMES = {"x264-params": "bframes=2:b-adapt=0:scenecut=0"}

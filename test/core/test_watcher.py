@@ -2,9 +2,10 @@
 
 import pytest
 
+from harness.fakes import scene, scene_segmenter
 from orvos_core import State
-from orvos_core.reasoners import Answer, Referent
-from test.fakes import scene, scene_segmenter
+from orvos_core.reasoners import Answer
+from orvos_core.tracking.referent import Referent
 
 
 def view(x, seed=0):

@@ -10,7 +10,7 @@ from transformers import BertConfig, BertModel
 from typer.testing import CliRunner
 
 from orvos_core.query.reader.model import Reader, misfit, outcome
-from orvos_core.query.reader.network import Network
+from orvos_core.query.reader.network import TagNetwork
 from orvos_core.query.reader.spelling import Speller
 from orvos_core.tools.fitting.reader import corpus, fit
 from orvos_core.tools.fitting.reader.__main__ import app
@@ -101,7 +101,7 @@ def test_numpy_computes_what_torch_trained(encoder):
         expected = tagger(torch.tensor([ids]), torch.from_numpy(pooling[None]))
     tensors = tagger.tensors()
     tensors |= {k: v * tensors[f"{k}.scale"] for k, v in tensors.items() if f"{k}.scale" in tensors}
-    for ours, theirs in zip(Network(tensors).scores(ids, pooling), expected, strict=True):
+    for ours, theirs in zip(TagNetwork(tensors).scores(ids, pooling), expected, strict=True):
         assert ours == pytest.approx(theirs[0].log_softmax(-1).numpy(), abs=0.15)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import PIL.Image
 
-from test.fakes import two_jackets
+from harness.fakes import two_jackets
 from test.golden.support import read_json
 
 _MODIFIED_S = 1_700_000_000

@@ -10,8 +10,8 @@ import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
+from harness.fakes import scene
 from orvos_core import Segmenter
-from test.fakes import scene
 from test.golden.support import QUERIES, V0_2, assert_kept, read_json
 
 OLD, NEW = V0_2 / "calibrated", Path("0.2.0/calibrated")

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from harness.fakes import colour_segmenter
 from orvos_core import Segmenter
-from test.fakes import colour_segmenter
 from test.golden.support import V0_2, assert_kept, assert_same_types, read_json
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from harness.fakes import jackets_segmenter
 from orvos_core import Segmenter
 from orvos_core.video.sources import open_footage
-from test.fakes import jackets_segmenter
 from test.golden import inputs
 from test.golden.support import QUERIES, V0_2, assert_kept, contents, read_json, read_lines
 

@@ -4,19 +4,20 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from harness.fakes import ColourSam
 from orvos_core import Rival, Segmenter
-from orvos_core.api.errors import UnsupportedQueryError
-from orvos_core.api.models import LoadedModels
 from orvos_core.config.profiles import Profile
-from orvos_core.geometry import Box
+from orvos_core.engine.models import LoadedModels
 from orvos_core.perception.vocabulary import NOUNS
 from orvos_core.query.parsing import parse
-from orvos_core.reasoners import Answer, Referent
+from orvos_core.reasoners import Answer
 from orvos_core.reasoners.escalate.reasoner import EscalatingReasoner
 from orvos_core.reasoners.ground.loading import load_ground
-from orvos_core.scene.objects import Crop
-from orvos_core.scene.sightings import Detection
-from test.fakes import ColourSam
+from orvos_core.tracking.objects import Crop
+from orvos_core.tracking.referent import Referent
+from orvos_core.tracking.sightings import Detection
+from orvos_core.types.errors import UnsupportedQueryError
+from orvos_core.types.geometry import Box
 
 LABELS = {(255, 0, 0): "cup", (0, 255, 0): "bottle"}
 """The detector misses every other colour."""

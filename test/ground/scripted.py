@@ -11,12 +11,12 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from harness.fakes import ColourSam
 from orvos_core import Segmenter
-from orvos_core.api.models import LoadedModels
 from orvos_core.config.ground import GroundConfig
 from orvos_core.config.profiles import Profile
+from orvos_core.engine.models import LoadedModels
 from orvos_core.reasoners.ground.loading import load_ground
-from test.fakes import ColourSam
 
 OVERFLOW = '{"error": "request (9300 tokens) exceeds the available context size (8192 tokens)"}'
 

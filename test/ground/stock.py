@@ -5,11 +5,11 @@ import torch
 import transformers as hf
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import Qwen2VLImageProcessorPil
 
-from orvos_core.geometry import Box, bounds
+from harness import tiny
 from orvos_core.reasoners.ground import numbering, prompts
 from orvos_core.reasoners.ground.history import Still
 from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
-from test import tiny
+from orvos_core.types.geometry import Box, bounds
 
 # What Qwen3-VL-Instruct's chat template gives for one user message.
 CHAT = (

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from orvos_core import OrvosError, Segmenter
-from orvos_core.api.assembly import assemble, choose_reasoner, model_names
 from orvos_core.config.ground import GroundConfig
 from orvos_core.config.profiles import resolve_profile
+from orvos_core.engine.assembly import assemble, choose_reasoner, model_names
 from orvos_core.reasoners.ground import budget
 from orvos_core.reasoners.ground.budget import GB
 from orvos_core.runtime.device import Runtime

@@ -8,13 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from harness.fakes import mask_of, scene, wait_for
 from orvos_core import Camera, State
-from orvos_core.geometry import Box
-from orvos_core.reasoners import Answer, Context, Referent
+from orvos_core.reasoners import Answer, Context
 from orvos_core.reasoners.ground.numbering import MAX_NUMBERED, Numbered, numbered
-from orvos_core.scene.events import EventKind, ObjectHistory
-from orvos_core.scene.objects import Scene, TrackedObject
-from test.fakes import mask_of, scene, wait_for
+from orvos_core.tracking.events.log import EventKind, ObjectHistory
+from orvos_core.tracking.objects import Scene, TrackedObject
+from orvos_core.tracking.referent import Referent
+from orvos_core.types.geometry import Box
 from test.ground.made import REFUSED, escalating
 from test.ground.scripted import completion
 

@@ -5,11 +5,11 @@ import json
 import PIL.Image
 import pytest
 
+from harness import tiny
+from harness.fakes import scene
 from orvos_core import Segmenter, State
 from orvos_core.cli import explain
 from orvos_core.tools.doctor import Level, examine
-from test import tiny
-from test.fakes import scene
 from test.ground.made import REFUSED
 
 VIEW = scene(red=(16, 24, 48, 72))

@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 import torch
 
+from harness.fakes import wait_for
+from harness.tiny import CONTROL, SIDE
 from orvos_core import Camera, Segmenter, State
 from orvos_core.config.ground import GroundConfig
 from orvos_core.reasoners import Context
@@ -20,12 +22,10 @@ from orvos_core.reasoners.ground import prompts
 from orvos_core.reasoners.ground.history import Still
 from orvos_core.reasoners.ground.local import LocalVlm
 from orvos_core.reasoners.ground.replies import read_boxes
-from orvos_core.reasoners.ground.vlm import Question
+from orvos_core.reasoners.ground.vlm import VlmQuestion
 from orvos_core.runtime.device import Runtime
-from test.fakes import wait_for
 from test.ground import stock
 from test.ground.made import escalating
-from test.tiny import CONTROL, SIDE
 
 CPU = Runtime.choose("cpu", "float32")
 CUDA = pytest.param(
@@ -112,7 +112,7 @@ def test_replies_match_the_stock_processor_and_generate_whatever_was_asked_befor
     scene = prompts.scene([Still(0, wide)], Still(1.5, tall))
     ask = LocalVlm(str(tmp_path), CPU).show(scene, lambda: None)
     for parts in (prompts.locate("red", 8).parts, prompts.verify("red", [1, 2, 3, 4], crop).parts):
-        reply = ask(Question(parts, 12))
+        reply = ask(VlmQuestion(parts, 12))
         expected = model.generate(
             **stock.inputs(processor, [*scene, *parts]),
             max_new_tokens=12,
@@ -141,9 +141,9 @@ def test_writing_stops_at_the_most_boxes_and_when_interrupted(taught):
     scene = prompts.scene([], Still(0, np.full((96, 64, 3), (255, 0, 0), np.uint8)))
     ask = LocalVlm(taught, CPU).show(scene, interrupt)
     parts = prompts.locate("red", 8).parts
-    reply = ask(Question(parts, 99, max_boxes=1))
+    reply = ask(VlmQuestion(parts, 99, max_boxes=1))
     assert reply.text.endswith("}]```")
     assert read_boxes(reply) == [tuple(stock.WRITTEN)]
     with pytest.raises(CancelledError):
-        [ask(Question(parts, 99, max_boxes=8)) for _ in range(5)]
+        [ask(VlmQuestion(parts, 99, max_boxes=8)) for _ in range(5)]
     assert len(calls) == 30

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.fakes import scene
 from orvos_core import Camera
-from orvos_core.geometry import Box, bounds
 from orvos_core.reasoners.ground.history import FrameHistory, Still
 from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
 from orvos_core.reasoners.ground.replies import read_boxes, read_score
 from orvos_core.reasoners.ground.steadying import Held, bring_forward, settle
 from orvos_core.reasoners.ground.vlm import NoAnswerError, Reply
-from test.fakes import scene
+from orvos_core.types.geometry import Box, bounds
 
 ONE = '{"bbox_2d": [1, 2, 3.5, 4], "label": "cup"}'
 PLACES = [Box(30 * i, 0, 30 * i + 20, 20) for i in range(4)]

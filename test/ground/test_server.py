@@ -12,9 +12,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from harness.fakes import mask_of, scene, wait_for
 from orvos_core import Camera, OrvosError, State
 from orvos_core.reasoners import Context
-from test.fakes import mask_of, scene, wait_for
 from test.ground.scripted import Server, completion
 
 BOTH = scene((200, 100), red=(20, 20, 60, 60), green=(120, 40, 160, 80))

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
+from harness.teaching import network_settings
 from orvos_core.paper.network import Network
 from orvos_core.paper.settings import NetworkConfig
 from orvos_core.runtime.device import Runtime
-from test.teaching import network_settings
 
 
 @pytest.fixture(params=["smolvlm", "qwen3_vl"])

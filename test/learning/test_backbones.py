@@ -6,10 +6,10 @@ import torch
 import transformers as hf
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import Qwen2VLImageProcessorPil
 
+from harness.tiny import CONTROL, SIDE, smolvlm
 from orvos_core import OrvosError
 from orvos_core.paper.backbones import load_backbone
 from orvos_core.runtime.device import Runtime
-from test.tiny import CONTROL, SIDE, smolvlm
 
 RUNTIME = Runtime.choose("cpu", "float32")
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, SIDE, SIDE, 3), np.uint8)

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from orvos_core.paper.fusion import fuse
 from orvos_core.paper.memory import MemoryEncoder
 from orvos_core.paper.network import Prediction
-from orvos_core.paper.reservoir import uniform
 from orvos_core.paper.sequence import ContextTokens
 from orvos_core.paper.settings import NetworkConfig
 from orvos_core.tools.training.loss import WEIGHTS, Moment, step_terms
 from orvos_core.tools.training.recipe import Recipe
+from orvos_core.types.reservoir import uniform
 
 seeds = st.integers(0, 2**16)
 

@@ -8,6 +8,8 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from harness.fakes import colour_segmenter
+from harness.teaching import QUERIES, squares
 from orvos_core import OrvosError, Segmenter, State
 from orvos_core.api.stream import Stream
 from orvos_core.datasets import open_dataset
@@ -16,8 +18,6 @@ from orvos_core.tools.labelling.clips import cut
 from orvos_core.tools.labelling.doubt import sure_frames
 from orvos_core.tools.labelling.run import LabelledSet
 from orvos_core.video.sources import Footage
-from test.fakes import colour_segmenter
-from test.teaching import QUERIES, squares
 
 SAMPLING = {"fps": 4, "clip_frames": 4}
 

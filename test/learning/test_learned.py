@@ -9,16 +9,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import tiny
+from harness.fakes import wait_for
+from harness.teaching import FPS, QUERIES, squares
 from orvos_core import Camera, OrvosError, Segmenter, Source, State
-from orvos_core.geometry import Box, mask_iou
 from orvos_core.paper.checkpoint import CARD, WEIGHTS, Bases, Card
 from orvos_core.paper.network import Encoded, Network
 from orvos_core.reasoners.learned import LearnedReasoner, separate
 from orvos_core.reasoners.taught import TaughtQueries
 from orvos_core.tools.training.loss import Moment, Unrolled
-from test import tiny
-from test.fakes import wait_for
-from test.teaching import FPS, QUERIES, squares
+from orvos_core.types.geometry import Box, mask_iou
 
 RED, GREEN = QUERIES
 UNSEEN = 102  # A clip with both squares that is not in the training set.

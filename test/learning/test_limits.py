@@ -9,15 +9,15 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import fakes
+from harness.teaching import QUERIES, recipe_settings, squares, train
 from orvos_core import OrvosError, Segmenter, State
-from orvos_core.api.errors import UnsupportedQueryError
-from orvos_core.api.models import LoadedModels
-from orvos_core.geometry import mask_iou
+from orvos_core.engine.models import LoadedModels
 from orvos_core.reasoners.fallback import FallbackReasoner
 from orvos_core.reasoners.taught import TaughtQueries, kinds_in
 from orvos_core.tools.training.calibration import Outcome, calibration_of
-from test import fakes
-from test.teaching import QUERIES, recipe_settings, squares, train
+from orvos_core.types.errors import UnsupportedQueryError
+from orvos_core.types.geometry import mask_iou
 
 RED, _ = QUERIES
 TAUGHT = ("the robot arm", "the laptop", "the leftmost bottle", "the blue block", "the man")

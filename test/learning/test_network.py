@@ -1,12 +1,12 @@
 import pytest
 import torch
 
+from harness.teaching import QUERIES, squares
 from orvos_core.paper.backbones.base import Prefix, is_frame
 from orvos_core.paper.fusion import fuse
 from orvos_core.paper.network import Encoded, Network
 from orvos_core.paper.sequence import INSTRUCTION, SEG
 from orvos_core.tools.training.loss import Moment, Unrolled
-from test.teaching import QUERIES, squares
 
 
 def moments(network, count, labelled=1.0):

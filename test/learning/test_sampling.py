@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.teaching import FRAMES, write_site
 from orvos_core import OrvosError
 from orvos_core.datasets import open_dataset
 from orvos_core.datasets.refer import META_FILE, mask_path
 from orvos_core.tools.training.corpus import Corpus
 from orvos_core.tools.training.recipe import SamplingConfig
 from orvos_core.tools.training.sampling import Sampler
-from test.teaching import FRAMES, write_site
 
 
 @pytest.fixture(scope="module")

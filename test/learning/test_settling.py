@@ -5,19 +5,20 @@ import json
 import numpy as np
 import pytest
 
+from harness import fakes
 from orvos_core import parse
-from orvos_core.api.models import LoadedModels
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.config.profiles import Profile
-from orvos_core.geometry import Box, mask_iou
+from orvos_core.engine.models import LoadedModels
 from orvos_core.query.meaning import meaning
 from orvos_core.query.program import Describe
-from orvos_core.reasoners import Answer, Referent
+from orvos_core.reasoners import Answer
 from orvos_core.tools.labelling import answers, naming
-from orvos_core.tools.labelling.clips import Clip
+from orvos_core.tools.labelling.clips import JpegClip
 from orvos_core.tools.labelling.outlines import union
 from orvos_core.tools.labelling.replay import lasting_descriptions
-from test import fakes
+from orvos_core.tracking.referent import Referent
+from orvos_core.types.geometry import Box, mask_iou
 
 FPS, FRAMES = 4, 24
 LEFT, RIGHT = (10, 70, 40, 100), (110, 70, 140, 100)
@@ -52,7 +53,7 @@ def teacher(sight=lambda box, index: 0.9):
 
 
 def clip_of(cups, bottle=None):
-    clip = Clip((120, 160, 3))
+    clip = JpegClip((120, 160, 3))
     for t in range(FRAMES):
         rgb = fakes.scene(**({"green": bottle} if bottle else {}))
         for box in cups(t):

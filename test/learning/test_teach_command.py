@@ -7,12 +7,12 @@ import PIL.Image
 import pytest
 from typer.testing import CliRunner
 
+from harness.teaching import QUERIES, recipe_settings, squares
 from orvos_core import OrvosError, Segmenter
 from orvos_core.cli import app
 from orvos_core.datasets import open_dataset
 from orvos_core.paper.checkpoint import WEIGHTS
 from orvos_core.tools.teaching import split
-from test.teaching import QUERIES, recipe_settings, squares
 
 
 @pytest.fixture

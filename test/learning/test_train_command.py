@@ -11,10 +11,10 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from harness.fakes import wait_for
+from harness.teaching import recipe_settings, train
 from orvos_core.datasets.refer import image_path
 from orvos_core.paper.checkpoint import WEIGHTS
-from test.fakes import wait_for
-from test.teaching import recipe_settings, train
 
 ORVOS = ["-m", "orvos_core.cli"]
 ENV = os.environ | {"OMP_NUM_THREADS": "1"}

@@ -8,11 +8,11 @@ import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from harness.teaching import network_settings, recipe_settings, squares, train, write_site
 from orvos_core import OrvosError, Segmenter, Source
 from orvos_core.paper.checkpoint import CARD, WEIGHTS, read_card
 from orvos_core.paper.network import Network
 from orvos_core.tools.training.recipe import read_recipe
-from test.teaching import network_settings, recipe_settings, squares, train, write_site
 
 RECIPES = Path(__file__).parents[2] / "config" / "train"
 

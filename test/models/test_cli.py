@@ -13,10 +13,10 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from harness.bags import write_bag
 from orvos_core.datasets import open_dataset
 from orvos_core.tools.training.recipe import read_recipe
 from orvos_core.video.sources import open_footage
-from test.bags import write_bag
 from test.photos import CAT, CUP
 
 

@@ -10,22 +10,22 @@ from unittest.mock import ANY
 import pytest
 import torch
 
+from harness import teaching, tiny
 from orvos_core import Camera, Segmenter
 from orvos_core.config.profiles import PROFILES, TrackerConfig
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, mask_iou
 from orvos_core.paper.backbones import load_backbone
 from orvos_core.perception.models import PerceptionModels
-from orvos_core.perception.tracking.encoder import Sam2Base
-from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.query import gate
 from orvos_core.query.program import Describe, Program
 from orvos_core.reasoners import Context
 from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.reasoners.select.search import Search
 from orvos_core.runtime.device import Runtime
-from orvos_core.scene.tracker import SceneTracker
-from test import teaching, tiny
+from orvos_core.tracking.sam2.encoder import Sam2Base
+from orvos_core.tracking.sam2.model import Sam2
+from orvos_core.tracking.scene import SceneTracker
+from orvos_core.types.geometry import Box, mask_iou
 from test.photos import CUP, cups_on_gravel
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")

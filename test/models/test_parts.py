@@ -2,8 +2,8 @@ import cv2
 import pytest
 import skimage.data
 
-from orvos_core.geometry import Box
 from orvos_core.perception.parts import find_parts
+from orvos_core.types.geometry import Box
 from orvos_core.video.frames import Picture
 
 MOTORCYCLE = Picture(skimage.data.stereo_motorcycle()[0])

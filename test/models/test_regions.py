@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from orvos_core import Camera
-from orvos_core.geometry import Box, mask_iou
 from orvos_core.perception.regions import find_region
+from orvos_core.types.geometry import Box, mask_iou
 from orvos_core.video.depth import Depth, Intrinsics
 from orvos_core.video.frames import Picture
 from test.photos import cups_on_gravel

@@ -4,11 +4,11 @@ import pytest
 from benchmarks.stock import StockSam
 from orvos_core import Camera
 from orvos_core.config.profiles import PROFILES, TrackerConfig
-from orvos_core.geometry import Box, bounds, mask_iou
-from orvos_core.perception.tracking import hiera
-from orvos_core.perception.tracking.encoder import Sam2Base
-from orvos_core.perception.tracking.sam2 import Sam2
 from orvos_core.runtime.device import Runtime
+from orvos_core.tracking.sam2 import hiera
+from orvos_core.tracking.sam2.encoder import Sam2Base
+from orvos_core.tracking.sam2.model import Sam2
+from orvos_core.types.geometry import Box, bounds, mask_iou
 from test.photos import cups_on_gravel
 
 SIDE = 256

@@ -9,12 +9,12 @@ import pytest
 
 from orvos_core import Camera, Depth, Intrinsics, Segmenter, State
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import bounds
 from orvos_core.perception.crop_encoder import CropEncoder
 from orvos_core.perception.observation import Observation
 from orvos_core.reasoners import Context
 from orvos_core.runtime.device import Runtime
-from orvos_core.scene.tracker import SceneTracker
+from orvos_core.tracking.scene import SceneTracker
+from orvos_core.types.geometry import bounds
 from orvos_core.video.images import read_rgb
 from orvos_core.video.sources import open_footage
 from test.photos import CAT, CUP, cups_on_gravel

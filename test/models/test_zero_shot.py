@@ -5,10 +5,10 @@ import pytest
 import transformers as hf
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, bounds
 from orvos_core.perception.zero_shot import ZeroShotDetector
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.hub import locate
+from orvos_core.types.geometry import Box, bounds
 from test.photos import CAT, CUP
 
 PORTRAIT = np.vstack([CUP, CAT])

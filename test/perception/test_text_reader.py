@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from orvos_core.geometry import Box, bounds
 from orvos_core.perception.text_reader import TextReader, text_match
+from orvos_core.types.geometry import Box, bounds
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orvos_core.geometry import Box, bounds
+from harness.fakes import scene
 from orvos_core.perception.colours import COLOURS, colour_shares
 from orvos_core.perception.tiles import TileScan, spots, tiles_of
-from test.fakes import scene
+from orvos_core.types.geometry import Box, bounds
 
 
 @given(st.integers(1000, 9000), st.integers(1, 9000))

@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.known_scenes import Table, Thing
 from orvos_core import OrvosError
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box
 from orvos_core.query import program as p
 from orvos_core.query.support import check_evaluable
 from orvos_core.query.weights import WEIGHTS_FILE, Weights, shipped
-from orvos_core.scene.events import EventKind, ObjectHistory
-from orvos_core.scene.motion import STILL
-from test.query.made import Table, Thing
+from orvos_core.tracking.events.log import EventKind, ObjectHistory
+from orvos_core.tracking.motion import STILL
+from orvos_core.types.geometry import Box
 from test.query.test_past import kitchen
 
 

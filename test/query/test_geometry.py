@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orvos_core.geometry import Box
 from orvos_core.query import ordering
 from orvos_core.query.program import Order, Relation
 from orvos_core.query.relations import holds
-from orvos_core.scene.events import ObjectHistory
-from orvos_core.scene.objects import TrackedObject
+from orvos_core.tracking.events.log import ObjectHistory
+from orvos_core.tracking.objects import TrackedObject
+from orvos_core.types.geometry import Box
 
 VIEW = Box(0, 0, 100, 100)
 BOWL = Box(100, 100, 200, 160)

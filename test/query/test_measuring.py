@@ -2,11 +2,11 @@
 
 import pytest
 
+from harness.known_scenes import Table, Thing
 from orvos_core import OrvosError, parse
 from orvos_core.query.json_form import to_json
 from orvos_core.query.program import Count, Describe, Measure, Program, Relate
 from orvos_core.query.support import check_evaluable
-from test.query.made import Table, Thing
 
 CUP, BOTTLE = Describe(noun="cup"), Describe(noun="bottle")
 

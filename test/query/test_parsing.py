@@ -7,7 +7,6 @@ import pytest
 
 from benchmarks import wordings
 from orvos_core import parse
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.program import (
     Describe,
     Not,
@@ -18,6 +17,7 @@ from orvos_core.query.program import (
     Relation,
     subject_of,
 )
+from orvos_core.types.errors import UnsupportedQueryError
 
 
 def rows(table):

@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 
 from orvos_core import parse
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query.json_form import to_json
+from orvos_core.types.errors import UnsupportedQueryError
 from test.query.test_parsing import rows
 
 AGENTLESS = """

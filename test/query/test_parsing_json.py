@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orvos_core import OrvosError, parse
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.query import json_form
 from orvos_core.query.program import (
     Describe,
@@ -24,6 +23,7 @@ from orvos_core.query.program import (
     Relation,
     When,
 )
+from orvos_core.types.errors import UnsupportedQueryError
 from test.query.test_parsing import EXAMPLES
 
 DOCS = Path(__file__).parents[2] / "docs"

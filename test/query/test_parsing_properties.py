@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from orvos_core import OrvosError, parse
 from orvos_core.query.json_form import to_json
 from orvos_core.query.program import Count, Not, Relate, walk
-from orvos_core.query.reader.decoding import Decoder
+from orvos_core.query.reader.decoding import TagDecoder
 from orvos_core.query.reader.model import LEAST_CONFIDENCE, outcome, shipped
 from orvos_core.query.reader.network import Scores
 from orvos_core.query.reader.spans import TARGET, Kind, Sentence
@@ -105,7 +105,7 @@ def test_any_scores_decode_to_a_tree_and_give_a_program_or_a_refusal():
         shapes = (count, len(tags)), (count, 2), (count, count + 1)
         kinds = np.log(np.eye(len(Kind))[rng.integers(3)] + 1e-9)
         scores = Scores(kinds, *(-rng.exponential(5, shape) for shape in shapes))
-        tagged = Decoder(sentence, scores, tags).best
+        tagged = TagDecoder(sentence, scores, tags).best
         heads = {span.start: span.head for span in tagged.spans}
         for at in heads:
             for _ in heads:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from orvos_core.geometry import Box
+from harness.known_scenes import Table, Thing
 from orvos_core.query import program as p
 from orvos_core.query.past import DEEDS
-from orvos_core.scene.events import EventKind, ObjectHistory
-from orvos_core.scene.motion import STILL
-from test.query.made import Table, Thing
+from orvos_core.tracking.events.log import EventKind, ObjectHistory
+from orvos_core.tracking.motion import STILL
+from orvos_core.types.geometry import Box
 
 CUP, BOWL, PERSON, ARM = (p.Describe(noun=n) for n in ("cup", "bowl", "person", "robot arm"))
 RED, BLUE, GREEN = (p.Describe(noun="cup", looks=(c,)) for c in ("red", "blue", "green"))

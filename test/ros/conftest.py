@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from test.fakes import colour_segmenter
+from harness.fakes import colour_segmenter
 
 rclpy = pytest.importorskip("rclpy", reason="no ROS 2 here; scripts/test provides it")
 
@@ -42,7 +42,7 @@ def spin(monkeypatch, tmp_path):
 
 @pytest.fixture
 def client(spin):
-    from test.ros.client import Client
+    from harness.ros_client import Client
 
     return spin(Client(next(NAMESPACES)))
 

@@ -8,15 +8,15 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 
+from harness.ball import ball
+from harness.fakes import colour_segmenter, wait_for
+from harness.room import Block, camera_at, view
+from harness.ros_client import DepthCamera, header, xyz
 from orvos_core import Distortion
 from orvos_ros.conversions import stamp_seconds
 from orvos_ros.depth_input import Pairing
 from orvos_ros.msg import Target
 from orvos_ros.segment_node import SegmentNode
-from test.fakes import colour_segmenter, wait_for
-from test.made_scene import ball
-from test.made_world import Block, camera_at, view
-from test.ros.client import DepthCamera, header, xyz
 
 RGB, DEPTH, SEEN = ball()
 

@@ -10,18 +10,18 @@ import weakref
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 
+from harness.fakes import colour_segmenter, scene, wait_for
+from harness.ros_client import command, header
 from orvos_ros import segment_node
 from orvos_ros.conversions import image_message
 from orvos_ros.msg import Target
-from test.fakes import colour_segmenter, scene, wait_for
-from test.ros.client import command, header
 
 RED = scene(red=(20, 20, 40, 40))
 HANGS_ON_GREEN = """
 import sys, time
 from orvos_ros import process
 from orvos_ros.segment_node import SegmentNode
-from test.fakes import scene_segmenter
+from harness.fakes import scene_segmenter
 
 segmenter = scene_segmenter()
 reasoner = segmenter.models.reasoner

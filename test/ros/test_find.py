@@ -12,13 +12,13 @@ from geometry_msgs.msg import Twist
 from rclpy.action import ActionClient
 from sensor_msgs.msg import Image
 
+from harness.ball import ball
+from harness.fakes import jackets_segmenter, mask_of, scene, scene_segmenter, two_jackets, wait_for
+from harness.ros_client import DepthCamera, header, pixels, xyz
 from orvos_ros.action import Find
 from orvos_ros.conversions import image_message
 from orvos_ros.msg import Instance, Rival, Target
 from orvos_ros.srv import Lock
-from test.fakes import jackets_segmenter, mask_of, scene, scene_segmenter, two_jackets, wait_for
-from test.made_scene import ball
-from test.ros.client import DepthCamera, header, pixels, xyz
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RGB, DEPTH, SEEN = ball()

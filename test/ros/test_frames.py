@@ -11,10 +11,10 @@ from geometry_msgs.msg import PoseStamped, TwistStamped
 from rclpy.parameter import Parameter
 from rclpy.time import Time
 
+from harness.fakes import command_segmenter, wait_for
+from harness.room import Block
+from harness.ros_client import Robot, xyz
 from orvos_ros.action import Find
-from test.fakes import command_segmenter, wait_for
-from test.made_world import Block
-from test.ros.client import Robot, xyz
 
 tf2_ros = pytest.importorskip("tf2_ros", reason="tf2_ros has no wheel; it comes with ROS")
 

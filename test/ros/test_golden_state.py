@@ -7,12 +7,12 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from sensor_msgs.msg import Image
 
+from harness.fakes import scene, scene_segmenter, wait_for
+from harness.ros_client import Client, header
 from orvos_ros.conversions import image_message
 from orvos_ros.intent import Intents
 from orvos_ros.msg import Target
-from test.fakes import scene, scene_segmenter, wait_for
 from test.golden.support import V0_2, assert_kept, read_json
-from test.ros.client import Client, header
 
 (STATE,) = (V0_2 / "state").iterdir()
 NAMESPACE = "/golden"

@@ -6,9 +6,9 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.parameter import Parameter
 
+from harness.fakes import scene, wait_for
 from orvos_ros.msg import Target
 from orvos_ros.segment_node import SegmentNode
-from test.fakes import scene, wait_for
 from test.ground.scripted import Server
 
 RED = scene((200, 100), red=(20, 20, 60, 60))

@@ -10,18 +10,18 @@ import threading
 import pytest
 from rcl_interfaces.srv import GetParameters
 
+from harness.fakes import scene, scene_segmenter, two_jackets, wait_for
+from harness.ros_client import command
 from orvos_ros.msg import Target
 from orvos_ros.outputs import Outputs
 from orvos_ros.srv import Lock
-from test.fakes import scene, scene_segmenter, two_jackets, wait_for
-from test.ros.client import command
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
 NODE = """
 import sys
 from orvos_ros import process
 from orvos_ros.segment_node import SegmentNode
-from test.fakes import scene_segmenter
+from harness.fakes import scene_segmenter
 
 sys.exit(process.run(lambda: SegmentNode(lambda *_: scene_segmenter())))
 """

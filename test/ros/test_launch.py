@@ -12,8 +12,8 @@ import pytest
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 
+from harness.fakes import wait_for
 from orvos_ros import dds
-from test.fakes import wait_for
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="launch has no wheel")
 

@@ -6,9 +6,9 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rclpy.parameter import Parameter
 
+from harness.fakes import scene, wait_for
 from orvos_ros.losses import Losses
 from orvos_ros.segment_node import SegmentNode
-from test.fakes import scene, wait_for
 
 RED = scene(red=(20, 20, 60, 60))
 

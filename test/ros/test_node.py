@@ -13,10 +13,10 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from harness.fakes import mask_of, scene, wait_for
+from harness.ros_client import header, pixels
 from orvos_ros.conversions import image_message, stamp_seconds
 from orvos_ros.msg import Target
-from test.fakes import mask_of, scene, wait_for
-from test.ros.client import header, pixels
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
 

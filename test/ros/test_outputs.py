@@ -9,12 +9,12 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CompressedImage, Image
 from visualization_msgs.msg import Marker, MarkerArray
 
+from harness.ball import ball
+from harness.fakes import mask_of, scene, scene_segmenter, wait_for
+from harness.room import Block, camera_at, view
+from harness.ros_client import DepthCamera, header, pixels, xyz
 from orvos_core import Instance, Result, State
 from orvos_ros import conversions, outputs, standard_messages
-from test.fakes import mask_of, scene, scene_segmenter, wait_for
-from test.made_scene import ball
-from test.made_world import Block, camera_at, view
-from test.ros.client import DepthCamera, header, pixels, xyz
 
 TWO = view(camera_at(), Block((-0.2, 1.5, 0.06)), Block((0.2, 1.2, 0.06)))
 BARE = scene((320, 240)), TWO[1]

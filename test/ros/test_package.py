@@ -7,11 +7,11 @@ import pytest
 from ament_index_python import get_package_share_directory
 from ruamel.yaml import YAML
 
+from harness.fakes import wait_for
 from orvos_core import Source, State
 from orvos_ros import dds
 from orvos_ros.msg import Target
 from orvos_ros.parameters import SegmentParameters
-from test.fakes import wait_for
 
 SHARE = Path(get_package_share_directory("orvos_ros"))
 

@@ -9,11 +9,11 @@ import pytest
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from orvos_core.geometry import mask_iou
+from harness.fakes import wait_for
+from harness.ros_client import command, pixels
+from harness.teaching import squares
+from orvos_core.types.geometry import mask_iou
 from orvos_ros.msg import Target
-from test.fakes import wait_for
-from test.ros.client import command, pixels
-from test.teaching import squares
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import GetParameters
 
+from harness.fakes import jackets_segmenter, scene, two_jackets, wait_for
+from harness.ros_client import command
 from orvos_ros.msg import Target
-from test.fakes import jackets_segmenter, scene, two_jackets, wait_for
-from test.ros.client import command
 
 RED = scene(red=(20, 20, 40, 40))
 JSON = json.dumps({"target": {"op": "describe", "details": ["it's  \\ caf\u00e9 #1: " * 9] * 9}})

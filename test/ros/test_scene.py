@@ -9,12 +9,12 @@ from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
+from harness.ball import ball
+from harness.fakes import mask_of, scene, scene_segmenter, wait_for
+from harness.ros_client import LATCHED, DepthCamera, header, xyz
 from orvos_core import OrvosError
 from orvos_ros.conversions import image_message, stamp_seconds
 from orvos_ros.msg import Objects, Target
-from test.fakes import mask_of, scene, scene_segmenter, wait_for
-from test.made_scene import ball
-from test.ros.client import LATCHED, DepthCamera, header, xyz
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
 BODY = mask_of(BOTH, "red").view(np.uint8) * np.uint8(255)

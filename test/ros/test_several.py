@@ -9,13 +9,13 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
+from harness.fakes import colour_segmenter, mask_of, scene, wait_for
+from harness.ros_client import Client, header
 from orvos_core import OrvosError
 from orvos_ros.conversions import image_message
 from orvos_ros.msg import Target
 from orvos_ros.segment_node import SegmentNode
 from orvos_ros.srv import Lock
-from test.fakes import colour_segmenter, mask_of, scene, wait_for
-from test.ros.client import Client, header
 
 BOTH = scene(red=(20, 20, 40, 40), green=(90, 60, 120, 90))
 MIRRORED = BOTH[:, ::-1]

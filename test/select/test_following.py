@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from orvos_core.geometry import Box
 from orvos_core.reasoners.select.following import with_followed
-from orvos_core.scene.events import EventKind, ObjectHistory
-from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.tracking.events.log import EventKind, ObjectHistory
+from orvos_core.tracking.objects import Scene, TrackedObject
+from orvos_core.types.geometry import Box
 
 HERE, NEAR, FAR = Box(20, 20, 60, 60), Box(30, 20, 70, 60), Box(200, 20, 240, 60)
 

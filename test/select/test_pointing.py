@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from orvos_core.geometry import Box
+from harness.sprites import BLUE, GREEN, Sprite, Stage
 from orvos_core.query.program import Pick
 from orvos_core.reasoners.select.pointing import NotThereError, pointed_at
-from test.scene.made import BLUE, GREEN, Sprite, Stage
+from orvos_core.types.geometry import Box
 
 CUP, TRAY, KEY = Box(40, 40, 80, 80), Box(150, 130, 270, 210), Box(30, 170, 70, 210)
 

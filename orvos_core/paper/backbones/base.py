@@ -11,10 +11,10 @@ from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache
 
-from orvos_core.geometry import Image
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.kv_cache import cache_of
 from orvos_core.runtime.replay import Replay
+from orvos_core.types.geometry import Image
 
 
 @dataclass(frozen=True)

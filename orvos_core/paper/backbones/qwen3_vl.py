@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 from transformers import DynamicCache, Qwen3VLForConditionalGeneration, vision_utils
 
-from orvos_core.geometry import Image
 from orvos_core.paper.backbones.base import (
     Backbone,
     Template,
@@ -22,6 +21,7 @@ from orvos_core.paper.backbones.base import (
     stack_levels,
 )
 from orvos_core.runtime.device import HALF, Runtime
+from orvos_core.types.geometry import Image
 
 
 class Qwen3Vl(Backbone):

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from transformers import SmolVLMForConditionalGeneration
 
-from orvos_core.geometry import Image
 from orvos_core.paper.backbones.base import Backbone, Template, as_frame, length
 from orvos_core.perception.smolvlm import SmolVision, load_smolvlm
 from orvos_core.runtime.device import HALF, Runtime
 from orvos_core.runtime.graphs import Compiling, Graph, Int8, TorchGraph
 from orvos_core.runtime.pretrained import Pretrained
 from orvos_core.runtime.samples import sample_picture
+from orvos_core.types.geometry import Image
 
 
 class SmolVlm(Backbone):

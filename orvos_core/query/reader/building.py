@@ -5,7 +5,6 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.perception.vocabulary import (
     BACKDROP,
     HOLDERS,
@@ -47,6 +46,7 @@ from orvos_core.query.reader.tree import (
     TRAITS,
     Tree,
 )
+from orvos_core.types.errors import UnsupportedQueryError
 
 REFUSED_KINDS = {
     Kind.PROHIBITION: "the query is a prohibition, which names no target",

@@ -14,7 +14,7 @@ _REPEATABLE = ("look", "detail", "has", "wear", "ctx")
 """The labels have two spans of one tag side by side only for these."""
 
 
-class Rival(NamedTuple):
+class Alternative(NamedTuple):
     """Another choice for some words, or with none for the sentence's kind."""
 
     odds: float
@@ -25,18 +25,18 @@ class Rival(NamedTuple):
     kind: Kind | None = None
 
 
-class Decoder:
+class TagDecoder:
     def __init__(self, sentence: Sentence, scores: Scores, tags: Sequence[Tag]) -> None:
         self._sentence, self._scores, self._tags = sentence, scores, tags
         self._kind = list(Kind)[scores.kinds.argmax()]
         self._path = self._best_path(scores.tags)
         self.best = self._tagged(self._path)
 
-    def rivals(self) -> list[Rival]:
+    def rivals(self) -> list[Alternative]:
         """The likeliest first."""
         return sorted(self._rivals(), key=lambda rival: -rival.odds)
 
-    def with_choice(self, rival: Rival) -> Tagged:
+    def with_choice(self, rival: Alternative) -> Tagged:
         """The likeliest that agrees with it."""
         if rival.kind:
             return self.best._replace(kind=rival.kind)
@@ -46,17 +46,17 @@ class Decoder:
         tags[rival.words.start, np.arange(tags.shape[1]) != rival.tag] = -np.inf
         return self._tagged(self._best_path(tags))
 
-    def _rivals(self) -> Iterator[Rival]:
+    def _rivals(self) -> Iterator[Alternative]:
         kinds, tags = self._scores.kinds, self._scores.tags
         for kind, odds in zip(Kind, np.exp(kinds - kinds.max()).tolist(), strict=True):
             if kind is not self._kind and odds > _WORTH_TRYING:
-                yield Rival(odds, range(0), kind=kind)
+                yield Alternative(odds, range(0), kind=kind)
         for start, stop, chosen in self._path:
             each = np.exp((tags[start:stop] - tags[start:stop, chosen, None]).clip(max=0))
             each[:, chosen] = 0
             for tag in np.flatnonzero(each.max(axis=0) > _WORTH_TRYING).tolist():
                 word = start + int(each[:, tag].argmax())
-                yield Rival(float(each[:, tag].max()), range(word, word + 1), tag=tag)
+                yield Alternative(float(each[:, tag].max()), range(word, word + 1), tag=tag)
         for span in self.best.spans:
             chances = self._heads(span, self.best.spans)
             for head, chance in chances.items():
@@ -64,7 +64,7 @@ class Decoder:
                     head != span.head
                     and (odds := min(chance / chances[span.head], 1)) > _WORTH_TRYING
                 ):
-                    yield Rival(odds, range(span.start, span.stop), head=head)
+                    yield Alternative(odds, range(span.start, span.stop), head=head)
 
     def _best_path(self, tags: Floats) -> list[tuple[int, int, int]]:
         """The start, stop and tag of each span, by Viterbi. Words in no span have tag 0."""
@@ -90,7 +90,9 @@ class Decoder:
         total = sum(found.values())
         return {head: float(chance / total) for head, chance in found.items()}
 
-    def _tagged(self, path: Sequence[tuple[int, int, int]], rival: Rival | None = None) -> Tagged:
+    def _tagged(
+        self, path: Sequence[tuple[int, int, int]], rival: Alternative | None = None
+    ) -> Tagged:
         """The surest attachments are made first, and none may close a circle."""
         spans = [Span(start, stop, self._tags[tag]) for start, stop, tag in path if tag]
         choices = [

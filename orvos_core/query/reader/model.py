@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from safetensors import safe_open
 
-from orvos_core.api.errors import NoTargetError, OrvosError, UnsupportedQueryError
 from orvos_core.query.program import Program
 from orvos_core.query.reader.building import REFUSED_KINDS, build
-from orvos_core.query.reader.decoding import Decoder
+from orvos_core.query.reader.decoding import TagDecoder
 from orvos_core.query.reader.gist import gist
-from orvos_core.query.reader.network import Network, Pieces
+from orvos_core.query.reader.network import Pieces, TagNetwork
 from orvos_core.query.reader.spans import Kind, Sentence, Span, Tag, Tagged
 from orvos_core.query.reader.spelling import Speller
 from orvos_core.query.reader.tree import Tree
+from orvos_core.types.errors import NoTargetError, OrvosError, UnsupportedQueryError
 
 WEIGHTS_FILE = Path(__file__).with_name("reader.safetensors")
 VERSION = "1"
@@ -63,7 +63,7 @@ class Reader:
         }
         lists = json.loads(tensors["lists"].tobytes())
         self.tags = [Tag.of(tag) for tag in lists["tags"]]
-        self.pieces, self.network = Pieces(lists["pieces"]), Network(tensors)
+        self.pieces, self.network = Pieces(lists["pieces"]), TagNetwork(tensors)
         bar = float(tensors["slip_bar"][0])
         self.speller = Speller(lists["usage"], tensors["letters"], bar, lists["rare"])
         self.empty = set(lists["empty"])
@@ -100,7 +100,7 @@ class Reader:
         slips = self.speller.slips_in(typed.words, self.pieces.ids)
         sentence = typed.respelt(slips)
         scores = self.network.scores(*self.pieces.of(sentence.words))
-        best, *others = _alternatives(Decoder(sentence, scores, self.tags))
+        best, *others = _alternatives(TagDecoder(sentence, scores, self.tags))
         for span in best.tagged.spans:
             if span.tag.name == "text":  # What is written on a thing need not be a word.
                 slips = {at: word for at, word in slips.items() if not span.start <= at < span.stop}
@@ -140,7 +140,7 @@ def misfit(tagged: Tagged) -> Span | None:
     return None if tagged.kind in REFUSED_KINDS else Tree(tagged).misfit()
 
 
-def _alternatives(decoder: Decoder) -> list[_Alternative]:
+def _alternatives(decoder: TagDecoder) -> list[_Alternative]:
     """One for each gist that a change of one choice gives, the likeliest first."""
     rivals = decoder.rivals()
     tried = [_Alternative(1, decoder.best, range(0))]

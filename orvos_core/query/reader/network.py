@@ -58,7 +58,7 @@ def unpacked(rows: NDArray[np.uint8], scales: Floats) -> Floats:
     return np.asarray((np.hstack([rows >> 4, rows & 15]) - np.float32(7.5)) * scales, np.float32)
 
 
-class Network:
+class TagNetwork:
     def __init__(self, weights: Mapping[str, Any]) -> None:
         """By the names that `transformers` gives a `BertModel`'s."""
         self._weights = weights

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from orvos_core.api.result import Rival
-from orvos_core.geometry import Box, Image, box_array, pairwise_ious
-from orvos_core.reasoners import Answer, Context, Referent
+from orvos_core.reasoners import Answer, Context
 from orvos_core.reasoners.ground.steadying import SAME_OBJECT_IOU, Held, bring_forward, margin_below
-from orvos_core.scene.association import associate
+from orvos_core.tracking.associate import associate
+from orvos_core.tracking.referent import Referent
+from orvos_core.types.geometry import Box, Image, box_array, pairwise_ious
+from orvos_core.types.result import Rival
 from orvos_core.video.frames import Frame
 
 Choices = dict[int, Held]

@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from orvos_core.api.errors import first_line
-from orvos_core.geometry import Image
 from orvos_core.reasoners import Answer, Context, Reasoner
 from orvos_core.reasoners.escalate import choices
 from orvos_core.reasoners.escalate.choices import Choices, Located
@@ -18,7 +16,9 @@ from orvos_core.reasoners.escalate.wanted import Wanted, wanted_by
 from orvos_core.reasoners.ground.history import FrameHistory
 from orvos_core.reasoners.ground.numbering import numbered
 from orvos_core.reasoners.ground.reasoner import GroundReasoner
-from orvos_core.scene.objects import Scene
+from orvos_core.tracking.objects import Scene
+from orvos_core.types.errors import first_line
+from orvos_core.types.geometry import Image
 from orvos_core.video.frames import Frame
 
 SelectT = TypeVar("SelectT", bound=Reasoner[Any])

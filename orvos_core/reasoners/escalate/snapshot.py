@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 from cv2.typing import MatLike
 
-from orvos_core.scene.events import Event
-from orvos_core.scene.listing import things
-from orvos_core.scene.objects import Scene
+from orvos_core.tracking.events.log import Event
+from orvos_core.tracking.listing import things
+from orvos_core.tracking.objects import Scene
 from orvos_core.video.frames import Frame, noise_level
 
 _SIZE_PX = 64, 64

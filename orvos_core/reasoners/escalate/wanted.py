@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from orvos_core.api.errors import NoTargetError, UnsupportedQueryError
 from orvos_core.config.queries import is_json
 from orvos_core.query.parsing import parse
 from orvos_core.query.program import And, Count, Measure, Node, Or, Pick, children, walk
 from orvos_core.reasoners.wording import as_words
+from orvos_core.types.errors import NoTargetError, UnsupportedQueryError
 
 
 class Wanted(NamedTuple):

@@ -3,8 +3,8 @@
 from collections import deque
 from typing import NamedTuple
 
-from orvos_core.geometry import Image
-from orvos_core.paper.reservoir import Reservoir
+from orvos_core.types.geometry import Image
+from orvos_core.types.reservoir import Reservoir
 
 _CAPACITY = 64
 _CONTEXT_SPACING_S = 0.2

@@ -1,11 +1,11 @@
 """Loads the model of the `ground` reasoner, or points it at a server."""
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.ground import GroundConfig
 from orvos_core.reasoners.ground.budget import PARAMETERS, budget_gb, count_parameters, need_gb
 from orvos_core.reasoners.ground.reasoner import GroundReasoner
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.hub import pretrained
+from orvos_core.types.errors import OrvosError
 
 
 def load_ground(config: GroundConfig, runtime: Runtime, with_select: bool) -> GroundReasoner:

@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoTokenizer, DynamicCache
 
 from orvos_core.paper.backbones.qwen3_vl import Qwen3Vl
-from orvos_core.reasoners.ground.vlm import Ask, Part, Question, Reply
+from orvos_core.reasoners.ground.vlm import Ask, Part, Reply, VlmQuestion
 from orvos_core.runtime.device import Runtime
 from orvos_core.runtime.hub import load_network, pretrained
 
@@ -46,7 +46,7 @@ class LocalVlm:
         length = cache.get_seq_length()
 
         @torch.inference_mode()
-        def ask(question: Question) -> Reply:
+        def ask(question: VlmQuestion) -> Reply:
             interrupt()
             reply = self._write(question, cache, start, interrupt)
             cache.crop(length - cache.get_seq_length())
@@ -55,7 +55,11 @@ class LocalVlm:
         return ask
 
     def _write(
-        self, question: Question, cache: DynamicCache, start: int, interrupt: Callable[[], object]
+        self,
+        question: VlmQuestion,
+        cache: DynamicCache,
+        start: int,
+        interrupt: Callable[[], object],
     ) -> Reply:
         model, decode = self._model, self._tokenizer.decode
         # Begun for it, the reply cannot be prose.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import cv2
 
-from orvos_core.geometry import Box, Image
 from orvos_core.reasoners.ground.pictures import Grid
-from orvos_core.scene.events import Event, EventKind
-from orvos_core.scene.listing import things
-from orvos_core.scene.objects import Scene
+from orvos_core.tracking.events.log import Event, EventKind
+from orvos_core.tracking.listing import things
+from orvos_core.tracking.objects import Scene
+from orvos_core.types.geometry import Box, Image
 
 MAX_NUMBERED = 20
 _EVENTS_TOLD = 4

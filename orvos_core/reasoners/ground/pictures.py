@@ -7,7 +7,7 @@ from typing import cast
 import cv2
 
 from orvos_core.config.ground import Coordinates
-from orvos_core.geometry import Box, Image, bounds
+from orvos_core.types.geometry import Box, Image, bounds
 
 _CLOSE_UP_MARGIN = 0.15
 

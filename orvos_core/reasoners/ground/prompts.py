@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
-from orvos_core.geometry import Image
 from orvos_core.reasoners.ground.history import Still
-from orvos_core.reasoners.ground.vlm import Part, Question
+from orvos_core.reasoners.ground.vlm import Part, VlmQuestion
+from orvos_core.types.geometry import Image
 
 _TOKENS_PER_BOX = 64
 _VERDICT_TOKENS = 4
@@ -28,23 +28,23 @@ def objects(lines: Sequence[str]) -> str:
     return "\n".join([lead, *lines, ""])
 
 
-def locate(query: str, max_boxes: int) -> Question:
+def locate(query: str, max_boxes: int) -> VlmQuestion:
     text = (
         f"In the current frame, locate every instance of {_as_text(query)}, at most {max_boxes}. "
         "Use earlier frames only to tell what has moved or happened. "
         'Report bbox coordinates in JSON format, as [{"bbox_2d": [x1, y1, x2, y2]}]. '
         "If nothing in the current frame fits the whole description, answer []."
     )
-    return Question([text], _TOKENS_PER_BOX * (max_boxes + 1), max_boxes)
+    return VlmQuestion([text], _TOKENS_PER_BOX * (max_boxes + 1), max_boxes)
 
 
-def verify(query: str, box: Sequence[int], close_up: Image) -> Question:
+def verify(query: str, box: Sequence[int], close_up: Image) -> VlmQuestion:
     text = (
         f"In the current frame, does the object in that box fit the description {_as_text(query)} "
         "in every respect? Answer Yes or No."
     )
     parts: list[Part] = [f"Close-up of the box {box} of the current frame:", close_up, text]
-    return Question(parts, _VERDICT_TOKENS)
+    return VlmQuestion(parts, _VERDICT_TOKENS)
 
 
 def _as_text(query: str) -> str:

@@ -4,10 +4,8 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.config.ground import GroundConfig
-from orvos_core.geometry import Box, Image
-from orvos_core.reasoners import Answer, Context, Referent
+from orvos_core.reasoners import Answer, Context
 from orvos_core.reasoners.ground import numbering, prompts
 from orvos_core.reasoners.ground.history import FrameHistory, Still, thinned
 from orvos_core.reasoners.ground.pictures import Grid, close_up, fit
@@ -15,6 +13,9 @@ from orvos_core.reasoners.ground.replies import read_boxes, read_score
 from orvos_core.reasoners.ground.steadying import Held, bring_forward, settle
 from orvos_core.reasoners.ground.vlm import ContextOverflowError, NoAnswerError, Vlm
 from orvos_core.reasoners.wording import as_words
+from orvos_core.tracking.referent import Referent
+from orvos_core.types.errors import UnsupportedQueryError
+from orvos_core.types.geometry import Box, Image
 from orvos_core.video.frames import Frame
 
 _DUPLICATE_IOU = 0.8

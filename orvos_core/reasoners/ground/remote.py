@@ -13,7 +13,6 @@ import openai
 from anyio.from_thread import start_blocking_portal
 from pydantic import BaseModel, Field, ValidationError
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.ground import KEY_VARIABLE, GroundConfig
 from orvos_core.reasoners.ground.replies import box_schema
 from orvos_core.reasoners.ground.vlm import (
@@ -21,10 +20,11 @@ from orvos_core.reasoners.ground.vlm import (
     ContextOverflowError,
     NoAnswerError,
     Part,
-    Question,
     Reply,
+    VlmQuestion,
     quote,
 )
+from orvos_core.types.errors import OrvosError
 
 _JPEG_QUALITY = 90
 _OPENINGS = 5
@@ -75,7 +75,7 @@ class RemoteVlm:
     def show(self, scene: Sequence[Part], interrupt: Callable[[], object]) -> Ask:
         shown = [_content(part) for part in scene]
 
-        def ask(question: Question) -> Reply:
+        def ask(question: VlmQuestion) -> Reply:
             interrupt()
             # On a thread of its own, so that an unwanted request can be hung up on.
             with start_blocking_portal() as portal:
@@ -86,7 +86,7 @@ class RemoteVlm:
 
         return ask
 
-    def _request(self, shown: list[dict[str, Any]], question: Question) -> dict[str, Any]:
+    def _request(self, shown: list[dict[str, Any]], question: VlmQuestion) -> dict[str, Any]:
         request: dict[str, Any] = {
             "model": self._config.model,
             "messages": [{"role": "user", "content": [*shown, *map(_content, question.parts)]}],

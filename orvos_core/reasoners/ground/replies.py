@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from orvos_core.geometry import Box
 from orvos_core.reasoners.ground.vlm import NoAnswerError, Reply, quote
+from orvos_core.types.geometry import Box
 
 _Edge = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)

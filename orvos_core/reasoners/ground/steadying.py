@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Image, bounds, box_array, pairwise_ious
-from orvos_core.scene.association import associate
+from orvos_core.tracking.associate import associate
+from orvos_core.types.geometry import Box, Image, bounds, box_array, pairwise_ious
 from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame
 

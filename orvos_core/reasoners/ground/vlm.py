@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from orvos_core.config.ground import KEY_VARIABLE
-from orvos_core.geometry import Image
+from orvos_core.types.geometry import Image
 
 Part = str | Image
 _QUOTED_CHARS = 200
@@ -21,7 +21,7 @@ class ContextOverflowError(NoAnswerError):
 
 
 @dataclass(frozen=True)
-class Question:
+class VlmQuestion:
     parts: Sequence[Part]
     max_tokens: int
     max_boxes: int = 0
@@ -35,7 +35,7 @@ class Reply:
     """The likeliest first tokens and their log probabilities, if the model tells them."""
 
 
-Ask = Callable[[Question], Reply]
+Ask = Callable[[VlmQuestion], Reply]
 
 
 class Vlm(Protocol):

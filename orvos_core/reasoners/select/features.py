@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from orvos_core.geometry import Box, Floats
 from orvos_core.perception.colours import (
     COLOURS,
     HUES,
@@ -21,7 +20,8 @@ from orvos_core.perception.detections import NOTHING, ClassScores, Detections
 from orvos_core.perception.observation import Observation
 from orvos_core.perception.vocabulary import NOUN_TEXTS, SEX_TEXTS
 from orvos_core.reasoners.select.wording import Wording
-from orvos_core.scene.objects import Crop
+from orvos_core.tracking.objects import Crop
+from orvos_core.types.geometry import Box, Floats
 
 T = TypeVar("T")
 _MAX_LEAD = 6.0
@@ -64,7 +64,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Features:
+class GateFeatures:
     """Each public method but `value` is a feature."""
 
     seen: Observation

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from orvos_core.geometry import Box
 from orvos_core.query.selection import Selection
-from orvos_core.scene.events import MAX_EVENTS, Event
-from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.tracking.events.log import MAX_EVENTS, Event
+from orvos_core.tracking.objects import Scene, TrackedObject
+from orvos_core.types.geometry import Box
 
 _AGREES_IOU = 0.3
 _TWIN_IOU = 0.5

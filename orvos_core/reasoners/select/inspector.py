@@ -6,23 +6,23 @@ from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, ref
 
-from orvos_core.geometry import Box, Floats, Vector
 from orvos_core.perception.crops import View
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
+from orvos_core.perception.positions import surface_of
 from orvos_core.perception.segments import Segment, share_covered
 from orvos_core.perception.text_reader import text_match
 from orvos_core.query import gate
 from orvos_core.query.inspector import Found
 from orvos_core.query.program import Describe, PartOf, Pick, Region
-from orvos_core.reasoners.select.features import Evidence, Features, Readings
+from orvos_core.reasoners.select.features import Evidence, GateFeatures, Readings
 from orvos_core.reasoners.select.pointing import NotThereError, pointed_at
 from orvos_core.reasoners.select.sightings import NetworkSightings
 from orvos_core.reasoners.select.wording import Wording
-from orvos_core.scene.depth import surface_of
-from orvos_core.scene.events import ObjectHistory
-from orvos_core.scene.objects import Crop, Look, Scene, TrackedObject
-from orvos_core.surface import Surface, rotated
+from orvos_core.tracking.events.log import ObjectHistory
+from orvos_core.tracking.objects import Crop, Look, Scene, TrackedObject
+from orvos_core.types.geometry import Box, Floats, Vector
+from orvos_core.types.surface import Surface, rotated
 from orvos_core.video.frames import OWN_BODY_SHARE, Frame
 
 _MAX_SEGMENT_IDS = 1024
@@ -90,7 +90,7 @@ class NetworkInspector:
     sightings: NetworkSightings
     notebook: Notebook
     interrupt: Callable[[], object]
-    _features: dict[tuple[Describe, TrackedObject], Features] = field(default_factory=dict)
+    _features: dict[tuple[Describe, TrackedObject], GateFeatures] = field(default_factory=dict)
 
     @property
     def seen(self) -> Observation:
@@ -181,11 +181,11 @@ class NetworkInspector:
         why = f"object {wanted} is out of sight" if is_gone else f"the scene has no object {wanted}"
         return next((one for one in self.scene.objects if one.id == wanted), why)
 
-    def _features_of(self, wanted: Describe, one: TrackedObject) -> Features:
+    def _features_of(self, wanted: Describe, one: TrackedObject) -> GateFeatures:
         if (wanted, one) not in self._features:
             crop = one.crop or self.sightings.crop(one.box)
             evidence, clearest = self._clearest(wanted, one)
-            self._features[wanted, one] = Features(
+            self._features[wanted, one] = GateFeatures(
                 self.seen,
                 self.notebook.wording(wanted),
                 one.box,

@@ -4,11 +4,11 @@ import math
 
 import cv2
 
-from orvos_core.geometry import Box, Image, bounds
 from orvos_core.perception.observation import Observation
 from orvos_core.query.program import Pick
-from orvos_core.scene.listing import things
-from orvos_core.scene.objects import Scene, TrackedObject
+from orvos_core.tracking.listing import things
+from orvos_core.tracking.objects import Scene, TrackedObject
+from orvos_core.types.geometry import Box, Image, bounds
 from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame
 

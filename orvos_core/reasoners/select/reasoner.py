@@ -3,20 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from orvos_core.api.errors import UnsupportedQueryError
-from orvos_core.api.result import Rival
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.query.motions import needs_motion
 from orvos_core.query.parsing import parse
 from orvos_core.query.program import Pick, walk
 from orvos_core.query.selection import Candidate, Selection
 from orvos_core.query.support import check_evaluable
-from orvos_core.reasoners import Answer, Context, Referent
+from orvos_core.reasoners import Answer, Context
 from orvos_core.reasoners.select.search import Search
 from orvos_core.reasoners.select.sightings import NetworkSightings
-from orvos_core.scene.listing import described
+from orvos_core.tracking.listing import described
+from orvos_core.tracking.referent import Referent
+from orvos_core.types.errors import UnsupportedQueryError
+from orvos_core.types.geometry import Box
+from orvos_core.types.result import Rival
 from orvos_core.video.frames import Frame
 
 _MAX_WAIT_S = 10.0

@@ -6,7 +6,6 @@ from functools import partial
 from weakref import proxy
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box
 from orvos_core.perception.detections import distinct
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
@@ -14,15 +13,16 @@ from orvos_core.perception.tiles import TileScan
 from orvos_core.query.evaluation import evaluate
 from orvos_core.query.program import Count, Describe, Program, Rank, walk
 from orvos_core.query.recall import recall
-from orvos_core.query.selection import Memory, Selection
+from orvos_core.query.selection import Selection, SelectionMemory
 from orvos_core.reasoners import Context
 from orvos_core.reasoners.select.features import kind_logits
 from orvos_core.reasoners.select.following import lasting_ids, with_followed
 from orvos_core.reasoners.select.inspector import NetworkInspector, Notebook
 from orvos_core.reasoners.select.sightings import NetworkSightings
-from orvos_core.scene.matching import SAME_BOX_IOU
-from orvos_core.scene.objects import Scene, TrackedObject
-from orvos_core.scene.tracker import SceneTracker
+from orvos_core.tracking.matching import SAME_BOX_IOU
+from orvos_core.tracking.objects import Scene, TrackedObject
+from orvos_core.tracking.scene import SceneTracker
+from orvos_core.types.geometry import Box
 from orvos_core.video.frames import Frame
 
 _NAMED_BOXES = 8
@@ -43,7 +43,7 @@ class Search:
         self._sightings: NetworkSightings
         self._notebook = Notebook(models, ids)
         self._scan = TileScan()
-        self._memory = Memory()
+        self._memory = SelectionMemory()
         self.shown_ids: dict[int, int] = {}
         """For the last selection's objects."""
         self.recalled: TrackedObject | None = None

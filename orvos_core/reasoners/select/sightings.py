@@ -7,14 +7,14 @@ from functools import cached_property
 from scipy.special import expit, softmax
 
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, Floats
 from orvos_core.perception.crops import View
 from orvos_core.perception.detections import Detections, distinct
 from orvos_core.perception.models import PerceptionModels
 from orvos_core.perception.observation import Observation
 from orvos_core.perception.vocabulary import ARM_TEXTS
-from orvos_core.scene.objects import Crop
-from orvos_core.scene.sightings import Detection
+from orvos_core.tracking.objects import Crop
+from orvos_core.tracking.sightings import Detection
+from orvos_core.types.geometry import Box, Floats
 from orvos_core.video.frames import Frame
 from orvos_core.video.patches import own_colours
 

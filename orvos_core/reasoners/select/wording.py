@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orvos_core.geometry import Floats
 from orvos_core.perception.colours import COLOURS, SHADES
 from orvos_core.perception.detections import NOTHING
 from orvos_core.perception.models import PerceptionModels
@@ -21,6 +20,7 @@ from orvos_core.perception.vocabulary import (
 )
 from orvos_core.query.gate import states_of
 from orvos_core.query.program import Describe
+from orvos_core.types.geometry import Floats
 
 _MAX_GUESSES = 5
 _MIN_GUESS = -3.5

@@ -7,12 +7,13 @@ from enum import Enum
 from pathlib import Path
 
 from orvos_core.api.camera import Camera, CameraFrame
-from orvos_core.api.models import LoadedModels, describe_failure
-from orvos_core.api.result import Result, Source, State
 from orvos_core.api.stream import Stream
-from orvos_core.api.tracker import Tracker
-from orvos_core.reasoners import Answer, Context, Referent
-from orvos_core.scene.tracker import SceneTracker
+from orvos_core.engine.models import LoadedModels, describe_failure
+from orvos_core.reasoners import Answer, Context
+from orvos_core.tracking.referent import Referent
+from orvos_core.tracking.scene import SceneTracker
+from orvos_core.tracking.targets import Tracker
+from orvos_core.types.result import Result, Source, State
 from orvos_core.video.frames import Frame
 
 

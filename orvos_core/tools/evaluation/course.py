@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from orvos_core.geometry import Mask
 from orvos_core.tools.evaluation.jumps import Jumps, overlap
 from orvos_core.tools.evaluation.metrics import FrameScore
+from orvos_core.types.geometry import Mask
 
 APPEARS, VANISHES, PASSES = KINDS = ("appears", "vanishes", "passes")
 RIGHT, WRONG, MISSED, FALSE, EMPTY, UNLABELLED = "RWMF.?"

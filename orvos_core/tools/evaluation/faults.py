@@ -8,15 +8,15 @@ from typing import Literal
 from pydantic import BaseModel
 
 from orvos_core.api.camera import CameraFrame
-from orvos_core.api.errors import OrvosError
-from orvos_core.api.models import describe_failure
-from orvos_core.api.result import Result, State
 from orvos_core.api.stream import Stream
 from orvos_core.config.base import validate
 from orvos_core.datasets import Dataset
 from orvos_core.datasets.files import read_json
 from orvos_core.datasets.refer import mask_path
+from orvos_core.engine.models import describe_failure
 from orvos_core.files import write_whole
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.result import Result, State
 from orvos_core.video.images import write_mask
 
 Kind = Literal["refused", "failed"]

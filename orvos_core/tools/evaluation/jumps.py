@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Box, Floats, Mask
+from orvos_core.types.geometry import Box, Floats, Mask
 
 _SAME_OBJECT_SHARE = 0.25
 

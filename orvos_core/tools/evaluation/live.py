@@ -11,15 +11,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from orvos_core.api.camera import Camera
-from orvos_core.api.result import Result, State
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.api.stream import Stream
 from orvos_core.config.base import validate
 from orvos_core.datasets import Dataset
 from orvos_core.datasets.files import read_json
 from orvos_core.files import write_whole
-from orvos_core.geometry import Image
 from orvos_core.tools.evaluation.faults import ClipWriter, answer
+from orvos_core.types.geometry import Image
+from orvos_core.types.result import Result, State
 
 _MAX_WAIT_S = 300
 _HOLD_PERIOD_S = 1 / 30

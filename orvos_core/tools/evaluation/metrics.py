@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from orvos_core.geometry import Mask, mask_iou
+from orvos_core.types.geometry import Mask, mask_iou
 
 _TOLERANCE_OF_DIAGONAL = 0.008
 _RIGHT_J = 0.5

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.api.stream import Stream
 from orvos_core.datasets import Dataset
@@ -15,6 +14,7 @@ from orvos_core.files import write_whole
 from orvos_core.tools.evaluation.baselines import Baseline
 from orvos_core.tools.evaluation.faults import ClipWriter, answer
 from orvos_core.tools.evaluation.live import play_clip
+from orvos_core.types.errors import OrvosError
 
 _LEDGER = "run.json"
 _LEDGER_VERSION = 1

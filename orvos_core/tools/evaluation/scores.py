@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.datasets import Dataset
 from orvos_core.datasets.masks import read_mask
 from orvos_core.datasets.refer import mask_path
-from orvos_core.geometry import Mask
 from orvos_core.tools.evaluation.course import KINDS, UNLABELLED, VANISHES, Change, Course
 from orvos_core.tools.evaluation.faults import Fault, read_faults
 from orvos_core.tools.evaluation.metrics import FrameScore, averages
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Mask
 
 REPORT_VERSION = 1
 

@@ -8,10 +8,10 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from orvos_core.api.errors import OrvosError
-from orvos_core.api.result import Result, State
 from orvos_core.config.base import explain
-from orvos_core.geometry import Box, Mask
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Box, Mask
+from orvos_core.types.result import Result, State
 
 Outcome = Literal["right", "wrong", "missed", "refused"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)

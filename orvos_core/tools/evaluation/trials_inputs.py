@@ -8,9 +8,9 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from orvos_core.api.camera import Camera
-from orvos_core.api.errors import OrvosError
-from orvos_core.geometry import Image
 from orvos_core.tools.evaluation.trials import Trial, read_trials
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Image
 from orvos_core.video.depth import Depth, Intrinsics
 from orvos_core.video.images import IMAGE_SUFFIXES, read_depth, read_rgb
 

@@ -10,11 +10,11 @@ import PIL.Image
 from rich.markup import escape
 from rich.table import Column, Table
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.files import write_whole
-from orvos_core.geometry import Image
 from orvos_core.tools.evaluation.trials import OUTCOMES, pixel_of
 from orvos_core.tools.evaluation.trials_run import Attempt
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Image
 from orvos_core.video.overlay import draw
 
 VERSION = 1

@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from orvos_core.api.camera import Camera, CameraFrame
-from orvos_core.api.errors import OrvosError
-from orvos_core.api.result import Result, State
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.api.stream import Stream
-from orvos_core.geometry import Image
 from orvos_core.tools.evaluation.trials import Trial
 from orvos_core.tools.evaluation.trials_inputs import TrialGroup
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Image
+from orvos_core.types.result import Result, State
 
 _SECOND_LOOK_S = 0.5
 
@@ -34,7 +34,7 @@ def attempt_group(segmenter: Segmenter, group: TrialGroup) -> list[Attempt]:
     """Plays the frames in lockstep through one camera, with a stream for each trial."""
     with ExitStack() as stack:
         runs = {
-            line: _Run(stack.enter_context(segmenter.stream()), trial.query)
+            line: _TrialRun(stack.enter_context(segmenter.stream()), trial.query)
             for line, trial in group.trials.items()
         }
         camera = Camera()
@@ -53,7 +53,7 @@ def attempt_group(segmenter: Segmenter, group: TrialGroup) -> list[Attempt]:
     ]
 
 
-class _Run:
+class _TrialRun:
     result: Result
 
     def __init__(self, stream: Stream, query: str) -> None:

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from orvos_core.datasets import Dataset
-from orvos_core.geometry import Image, Mask
 from orvos_core.tools.evaluation.course import FALSE, MISSED, WRONG
 from orvos_core.tools.evaluation.scores import read_pair
+from orvos_core.types.geometry import Image, Mask
 from orvos_core.video.pictures import tinted
 
 TRUTH_COLOUR, PREDICTION_COLOUR = (60, 170, 255), (255, 120, 0)

@@ -10,7 +10,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from orvos_core.geometry import Image
+from orvos_core.types.geometry import Image
 from orvos_core.video.frames import Frame, FrameSource
 from orvos_core.video.sources import Footage
 
@@ -19,7 +19,7 @@ _SEEK_BYTES, _FEATURE_BYTES = 600 << 20, 4 << 20
 
 
 @dataclass
-class Clip:
+class JpegClip:
     """Held as JPEG, so that the labels are made from the very pixels that training reads."""
 
     shape: tuple[int, ...]
@@ -63,14 +63,14 @@ class Clip:
         return hashlib.sha256(b"".join(self.jpegs)).hexdigest()
 
 
-def cut(footage: Footage, max_frames: int) -> Iterator[Clip]:
+def cut(footage: Footage, max_frames: int) -> Iterator[JpegClip]:
     """A clip ends at `max_frames`, at a rewind and at a change of size."""
     clip = None
     for rgb, stamp_s in footage.frames:
         if clip and (rgb.shape != clip.shape or stamp_s < clip.stamps_s[-1]):
             yield clip
             clip = None
-        clip = clip or Clip(rgb.shape)
+        clip = clip or JpegClip(rgb.shape)
         clip.append(rgb, stamp_s)
         if len(clip.jpegs) == max_frames:
             yield clip

@@ -5,11 +5,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from orvos_core.api.camera import CameraFrame
-from orvos_core.api.errors import OrvosError
-from orvos_core.api.result import Result, State
 from orvos_core.api.stream import Stream
 from orvos_core.config.queries import is_json, shortened
 from orvos_core.tools.labelling.outlines import Outline
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.result import Result, State
 
 MIN_SCORE = 0.55
 NEAR_MISS = 0.15

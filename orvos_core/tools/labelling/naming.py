@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from orvos_core.api.camera import Camera
-from orvos_core.api.errors import OrvosError
 from orvos_core.api.segmenter import Segmenter
-from orvos_core.geometry import Floats
 from orvos_core.perception.colours import COLOURS, colour_shares
 from orvos_core.perception.vocabulary import AGENTS, BACKDROP, NOUN_TEXTS, NOUNS
 from orvos_core.query.program import Describe, Program
 from orvos_core.reasoners.escalate.reasoner import EscalatingReasoner
 from orvos_core.reasoners.select.reasoner import SelectReasoner
-from orvos_core.scene.listing import things
-from orvos_core.scene.objects import TrackedObject
-from orvos_core.tools.labelling.clips import Clip
+from orvos_core.tools.labelling.clips import JpegClip
 from orvos_core.tools.labelling.doubt import answered
 from orvos_core.tools.labelling.objects import ClipObject, Matches, support
+from orvos_core.tracking.listing import things
+from orvos_core.tracking.objects import TrackedObject
+from orvos_core.types.errors import OrvosError
+from orvos_core.types.geometry import Floats
 
 _GLANCES = 2
 _MAX_TRIED, _MAX_NOUNS, _ABSENT_NOUNS = 8, 5, 1
@@ -29,7 +29,7 @@ _COLOUR_FRAMES = 5
 _HAS_COLOUR, _LACKS_COLOUR = 0.55, 0.15
 
 
-def nouns_in(segmenter: Segmenter, clip: Clip, elsewhere: Sequence[str]) -> list[Describe]:
+def nouns_in(segmenter: Segmenter, clip: JpegClip, elsewhere: Sequence[str]) -> list[Describe]:
     """The kinds of thing that a few frames plainly show, and one from `elsewhere` that they lack.
 
     Each guess at a name is put to a stream as a query, once.
@@ -89,7 +89,7 @@ def with_one_name_each(matches: Mapping[Describe, Matches]) -> dict[Describe, Ma
     }
 
 
-def by_colour(clip: Clip, kinds: Mapping[Describe, Matches]) -> dict[Describe, Matches]:
+def by_colour(clip: JpegClip, kinds: Mapping[Describe, Matches]) -> dict[Describe, Matches]:
     """For each kind, the colours that its objects have, and one that none of them has."""
     rng, coloured = random.Random(clip.fingerprint()), dict[Describe, Matches]()
     for wanted, own in kinds.items():
@@ -116,7 +116,7 @@ def by_colour(clip: Clip, kinds: Mapping[Describe, Matches]) -> dict[Describe, M
     return coloured
 
 
-def _colour_shares(clip: Clip, one: ClipObject) -> Floats:
+def _colour_shares(clip: JpegClip, one: ClipObject) -> Floats:
     """On the frames that show the most of it."""
     frames = sorted(one.outlines, key=lambda frame: -one.outlines[frame].area)[:_COLOUR_FRAMES]
     shares = [colour_shares(clip.image(frame)[one.outlines[frame].mask]) for frame in frames]

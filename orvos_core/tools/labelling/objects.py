@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from orvos_core.api.segmenter import Segmenter
-from orvos_core.perception.tracking.tracks import MaskTrack
 from orvos_core.query.program import Count, Describe, Program
-from orvos_core.tools.labelling.clips import Clip
+from orvos_core.tools.labelling.clips import JpegClip
 from orvos_core.tools.labelling.doubt import NEAR_MISS, answered
 from orvos_core.tools.labelling.outlines import Outline
 from orvos_core.tools.labelling.seeds import Sighting, best_seed, by_object
+from orvos_core.tracking.mask_track import MaskTrack
 from orvos_core.video.frames import Frame
 
 _SAME_IOU = 0.5
@@ -52,7 +52,7 @@ class Survey:
     def __init__(
         self,
         segmenter: Segmenter,
-        clip: Clip,
+        clip: JpegClip,
         fps: float,
         wanted: Sequence[Describe],
         period_s: float,

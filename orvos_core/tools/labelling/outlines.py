@@ -8,7 +8,7 @@ import numpy as np
 import pycocotools.mask
 
 from orvos_core.datasets import rle
-from orvos_core.geometry import Box, Mask
+from orvos_core.types.geometry import Box, Mask
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from orvos_core.api.result import State
 from orvos_core.config.select import SelectConfig
-from orvos_core.geometry import Box, Floats
 from orvos_core.perception.vocabulary import AGENTS, NOUNS, head_of, meanings
 from orvos_core.query import gate
 from orvos_core.query.evaluation import evaluate
@@ -17,13 +15,15 @@ from orvos_core.query.inspector import Inspector
 from orvos_core.query.motions import needs_motion
 from orvos_core.query.past import tells_of_handling
 from orvos_core.query.program import Describe, Filter, PartOf, Pick, Program, Region, walk
-from orvos_core.query.selection import Memory
-from orvos_core.scene.objects import Crop, Scene, TrackedObject
-from orvos_core.scene.sightings import Detection
-from orvos_core.scene.tracker import SceneTracker
-from orvos_core.tools.labelling.clips import Clip
+from orvos_core.query.selection import SelectionMemory
+from orvos_core.tools.labelling.clips import JpegClip
 from orvos_core.tools.labelling.doubt import Label
 from orvos_core.tools.labelling.objects import ClipObject, Matches
+from orvos_core.tracking.objects import Crop, Scene, TrackedObject
+from orvos_core.tracking.scene import SceneTracker
+from orvos_core.tracking.sightings import Detection
+from orvos_core.types.geometry import Box, Floats
+from orvos_core.types.result import State
 from orvos_core.video.frames import Frame, FrameSource
 
 _SURE, _POSSIBLE = 0.99, 0.6
@@ -51,11 +51,11 @@ class _Step(NamedTuple):
     """By their ids in the scene."""
 
 
-class Replay:
+class TrueScenes:
     """The scenes of a camera whose detectors are never wrong."""
 
     def __init__(
-        self, clip: Clip, fps: float, matches: Mapping[Describe, Matches], config: SelectConfig
+        self, clip: JpegClip, fps: float, matches: Mapping[Describe, Matches], config: SelectConfig
     ) -> None:
         self._matches, self._config = matches, config
         nouns = {one: d.noun for d, m in matches.items() for one in m.possible}
@@ -97,7 +97,7 @@ class Replay:
             | dict.fromkeys(self._matches[one].sure, _SURE)
             for one in wanted
         }
-        memory, inspector = Memory(), cast(Inspector, _NoPixels())
+        memory, inspector = SelectionMemory(), cast(Inspector, _NoPixels())
         for index, (scene, objects) in enumerate(self._steps):
             settled = {
                 one: {id_: own[o] for id_, o in objects.items() if o in own}

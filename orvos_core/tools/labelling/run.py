@@ -9,7 +9,6 @@ from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.api.segmenter import Segmenter
 from orvos_core.datasets.refer import (
     LABELS_VERSION,
@@ -20,10 +19,11 @@ from orvos_core.datasets.refer import (
 )
 from orvos_core.files import write_whole
 from orvos_core.tools.labelling import sheet
-from orvos_core.tools.labelling.answers import Answered, answer, ask
-from orvos_core.tools.labelling.clips import Clip, cut
+from orvos_core.tools.labelling.answers import LabelledQuestion, answer, ask
+from orvos_core.tools.labelling.clips import JpegClip, cut
 from orvos_core.tools.labelling.outlines import union
 from orvos_core.tools.labelling.questions import Question
+from orvos_core.types.errors import OrvosError
 from orvos_core.video.images import write_mask
 from orvos_core.video.sources import Footage
 
@@ -78,8 +78,8 @@ class LabelledSet:
             self._save()
 
     def _answers(
-        self, segmenter: Segmenter, clip: Clip, fps: float
-    ) -> Generator[None, None, list[Answered]]:
+        self, segmenter: Segmenter, clip: JpegClip, fps: float
+    ) -> Generator[None, None, list[LabelledQuestion]]:
         if not self._meta["labelled_by"].get("auto"):
             return (yield from answer(segmenter, clip, fps, self._queries))
         entries = (e for v in self._meta["videos"].values() for e in v["expressions"].values())
@@ -138,7 +138,7 @@ def _entry(question: Question) -> dict[str, object]:
     )
 
 
-def _write(clip: Clip, answers: Sequence[Answered], root: Path, name: str) -> None:
+def _write(clip: JpegClip, answers: Sequence[LabelledQuestion], root: Path, name: str) -> None:
     image_path(root, name, clip.frames[0]).parent.mkdir(parents=True)
     for frame, jpeg in zip(clip.frames, clip.jpegs, strict=True):
         image_path(root, name, frame).write_bytes(jpeg)

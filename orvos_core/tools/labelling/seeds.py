@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from orvos_core.geometry import mask_iou
 from orvos_core.tools.labelling.doubt import MIN_SCORE
 from orvos_core.tools.labelling.outlines import Outline
+from orvos_core.types.geometry import mask_iou
 from orvos_core.video.frames import Frame
 
 if TYPE_CHECKING:
-    from orvos_core.perception.tracking.sam2 import Sam2
+    from orvos_core.tracking.sam2.model import Sam2
 
 T = TypeVar("T")
 _CANDIDATES, _TRIALS = 5, 6

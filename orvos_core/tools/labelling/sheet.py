@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from orvos_core.geometry import Image, Mask
+from orvos_core.types.geometry import Image, Mask
 from orvos_core.video.pictures import tiled, tinted
 
 _TILE_WIDTH_PX = 240

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from orvos_core.geometry import Image
+from orvos_core.types.geometry import Image
 
 
 class Board:

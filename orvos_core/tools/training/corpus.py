@@ -5,8 +5,8 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.datasets import Dataset, Video
+from orvos_core.types.errors import OrvosError
 
 
 @dataclass(frozen=True, eq=False)

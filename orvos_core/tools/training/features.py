@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.files import write_whole
 from orvos_core.paper.checkpoint import Bases, read_tensors, serialise
 from orvos_core.paper.network import Encoded, Network
 from orvos_core.tools.training.corpus import Corpus, Reel
+from orvos_core.types.errors import OrvosError
 
 _IN_MEMORY_BYTES = 1 << 30
 _REMEMBERED_NAMES = 1 << 18

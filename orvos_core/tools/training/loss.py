@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from orvos_core.geometry import Mask
 from orvos_core.paper.network import Encoded, Network, Prediction
 from orvos_core.tools.training.features import FeatureStore
 from orvos_core.tools.training.sampling import Clip, Shot
 from orvos_core.tools.training.shifts import rolled, shifted
+from orvos_core.types.geometry import Mask
 
 WEIGHTS = {"language": 1.0, "mask_bce": 2.0, "dice": 0.5, "presence": 1.0}
 TERMS = (*WEIGHTS, "context")

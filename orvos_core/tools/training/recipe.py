@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import Field, PositiveInt, PrivateAttr, model_validator
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.config.base import Settings, read_yaml, validate
 from orvos_core.config.model_names import beside
 from orvos_core.config.profiles import DEVICE_PATTERN, Precision
 from orvos_core.paper.settings import NetworkConfig
+from orvos_core.types.errors import OrvosError
 
 _SHIPPED = Path(__file__).parents[2] / "recipes"
 

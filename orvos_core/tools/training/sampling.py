@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orvos_core.geometry import Mask
 from orvos_core.tools.training import shifts
 from orvos_core.tools.training.corpus import Reel
 from orvos_core.tools.training.recipe import SamplingConfig
+from orvos_core.types.geometry import Mask
 
 _TRIES = 20
 _FILLERS = frozenset(re.findall(r"\w+", "a an and at by in is it its of on one that the to with"))

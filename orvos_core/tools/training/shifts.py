@@ -10,10 +10,10 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from orvos_core.api.errors import UnsupportedQueryError
 from orvos_core.paper.network import Encoded
 from orvos_core.query.parsing import parse
 from orvos_core.query.program import Count, Describe, walk
+from orvos_core.types.errors import UnsupportedQueryError
 
 Shift = tuple[float, float]
 """Down and to the right, as shares of the picture. What leaves one side comes in at the other."""

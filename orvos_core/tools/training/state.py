@@ -8,12 +8,12 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 from torch.optim import Optimizer
 
-from orvos_core.api.errors import OrvosError, first_line
 from orvos_core.files import write_whole
 from orvos_core.paper.checkpoint import Bases, read_tensors, serialise, set_weights
 from orvos_core.paper.network import Network
 from orvos_core.tools.training.corpus import Corpus
 from orvos_core.tools.training.recipe import Recipe
+from orvos_core.types.errors import OrvosError, first_line
 
 VERSION = 2
 FOLDER, LABELS = "training", "labels"

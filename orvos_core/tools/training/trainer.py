@@ -12,7 +12,6 @@ import torch
 from accelerate import Accelerator
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.paper.checkpoint import Bases, Card, save_checkpoint
 from orvos_core.paper.limits import Limits, Site
 from orvos_core.paper.network import Network
@@ -27,6 +26,7 @@ from orvos_core.tools.training.recipe import Recipe
 from orvos_core.tools.training.sampling import Sampler
 from orvos_core.tools.training.state import FOLDER, RunState
 from orvos_core.tools.training.validation import validate
+from orvos_core.types.errors import OrvosError
 
 _MAX_GRADIENT_NORM = 1.0
 _BETAS = (0.9, 0.95)

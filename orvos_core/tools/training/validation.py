@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 import torch
 
-from orvos_core.geometry import Image, Mask
 from orvos_core.paper.limits import cells_of, cues_of
 from orvos_core.paper.network import Encoded, Network
 from orvos_core.tools.evaluation.metrics import FrameScore, averages
 from orvos_core.tools.training.calibration import Outcome
 from orvos_core.tools.training.corpus import Reel
 from orvos_core.tools.training.features import FeatureStore
+from orvos_core.types.geometry import Image, Mask
 from orvos_core.video.pictures import tiled, tinted
 
 MAX_VIDEOS, MAX_FRAMES, MAX_QUERIES = 16, 64, 8

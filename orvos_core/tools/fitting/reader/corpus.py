@@ -11,9 +11,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from orvos_core.api.errors import OrvosError
 from orvos_core.query.reader.spans import Sentence, Tagged
 from orvos_core.tools.fitting.reader.notation import from_line, to_line
+from orvos_core.types.errors import OrvosError
 
 FOLDER = Path(__file__).parents[4] / "data" / "reader"
 _TRIALS = ("*/trials.jsonl", "cases/meaning.jsonl", "requests/readings.jsonl")

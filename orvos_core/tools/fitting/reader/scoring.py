@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from orvos_core.geometry import Floats
 from orvos_core.query.reader.gist import gist
 from orvos_core.query.reader.model import LEAST_CONFIDENCE, Reader, Reading, outcome
 from orvos_core.query.reader.spans import Tagged
+from orvos_core.types.geometry import Floats
 
 
 class Judged(NamedTuple):

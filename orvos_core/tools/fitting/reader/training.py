@@ -1,4 +1,4 @@
-"""Fine-tunes a pretrained encoder to tag and attach words, and packs it for `Network`."""
+"""Fine-tunes a pretrained encoder to tag and attach words, and packs it for `TagNetwork`."""
 
 import random
 import re
@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from transformers import BertModel
 
-from orvos_core.geometry import Floats
 from orvos_core.query.reader.building import REFUSED_KINDS
 from orvos_core.query.reader.network import REACH, Pieces, offsets, unpacked
 from orvos_core.query.reader.spans import TARGET, Kind, Tag, Tagged
 from orvos_core.runtime.hub import pretrained
+from orvos_core.types.geometry import Floats
 
 NO_TAG = Tag("")
 _NEEDLESS = re.compile(r"\[unused|[^\W\x00-\x7f]")
@@ -37,7 +37,7 @@ class Example(NamedTuple):
 
 
 class Tagger(nn.Module):
-    """`Network` computes the same from its `tensors`."""
+    """`TagNetwork` computes the same from its `tensors`."""
 
     def __init__(self, base: str, layers: int, tags: Sequence[Tag]) -> None:
         super().__init__()

@@ -1,0 +1,1 @@
+"""Runs the models for cameras and streams: epochs, pacing and workers."""

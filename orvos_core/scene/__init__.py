@@ -1,1 +1,0 @@
-"""The objects in view, with the identity and the past of each."""

@@ -1,0 +1,1 @@
+"""Says which object is which, from one frame to the next. Nothing else gives ids."""

@@ -1,0 +1,1 @@
+"""What happens to the objects that a scene follows."""

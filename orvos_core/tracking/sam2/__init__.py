@@ -1,0 +1,1 @@
+"""SAM 2, driven one frame at a time."""

@@ -1,0 +1,1 @@
+"""Results, errors, boxes and surfaces: what every layer may import."""
