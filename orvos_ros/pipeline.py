@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from orvos_core import BadFrameError, Camera, Stream
 from orvos_core.api.camera import CameraFrame
-from orvos_core.engine.workers import Turns
+from orvos_core.runtime.turns import Turns
 from orvos_core.types.geometry import Mask
 from orvos_core.video.levels import Levels
 from orvos_core.video.spatial import Spatial

@@ -14,8 +14,8 @@ from std_srvs.srv import Trigger
 
 from orvos_core import OrvosError, Segmenter, Stream
 from orvos_core.config.queries import Query, clean_query
-from orvos_core.engine.workers import Turns
 from orvos_core.runtime.heap import trim_heap
+from orvos_core.runtime.turns import Turns
 from orvos_core.types.geometry import Mask
 from orvos_ros import process
 from orvos_ros.camera_feed import CameraFeed

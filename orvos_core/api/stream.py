@@ -208,11 +208,11 @@ class Stream:
     def _result(
         self, frame: Frame, epoch: Epoch, tracked: Tracked, instances: tuple[Instance, ...]
     ) -> Result:
-        answer = tracked.answer
+        reasoned, answer = tracked.answered
         self._reading = answer.reading
         if answer.undecided:
             return self._blank(frame, State.SEARCHING)
-        reasoned_age = frame.time_s - tracked.reasoned.time_s
+        reasoned_age = frame.time_s - reasoned.time_s
         tracked_age = frame.time_s - tracked.frame.time_s
         if self._lock:
             instances = tuple(one for one in instances if one.id == self._lock.id)
@@ -249,7 +249,7 @@ class Stream:
     def _staleness(self, frame: Frame, epoch: Epoch, tracked: Tracked) -> str:
         """A model's last frame does not age while the camera shows the same."""
         for stage, seen, setting in (
-            ("reasoner", frame if self._lock else tracked.reasoned, "max_reasoned_age_s"),
+            ("reasoner", frame if self._lock else tracked.answered.frame, "max_reasoned_age_s"),
             ("tracker", tracked.frame, "max_tracked_age_s"),
         ):
             limit = getattr(self._models.profile, setting)

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,12 +10,14 @@ from weakref import WeakKeyDictionary
 from orvos_core.engine.backlog import Backlog
 from orvos_core.engine.models import LoadedModels
 from orvos_core.engine.pacing import Lockstep
+from orvos_core.engine.slot import Interrupt, Slot
 from orvos_core.engine.watcher import Watched
 from orvos_core.engine.workers import Stage
 from orvos_core.perception.positions import placed
 from orvos_core.reasoners import Answer, Context
 from orvos_core.tracking.carry import Carried
-from orvos_core.tracking.targets import Tracker
+from orvos_core.tracking.objects import Scene
+from orvos_core.tracking.targets import Followed, Tracker
 from orvos_core.types.result import Instance
 from orvos_core.video.frames import Frame, Picture
 
@@ -41,19 +42,32 @@ class Answered(NamedTuple):
 class Tracked:
     """The last answer, and its targets on the last frame that the tracker saw."""
 
-    answer: Answer
-    reasoned: Frame
+    answered: Answered
     frame: Frame
+    followed: Followed
     instances: tuple[Instance, ...]
     carried: list[Carried]
     has_lost_one: bool
 
 
+class _TrackingOrder(NamedTuple):
+    """The inputs of one job of the tracker."""
+
+    frame: Frame
+    earliest: int
+    answered: Answered | None
+    """To be adopted."""
+    last: Tracked | None
+    only: int | None
+    steps: bool
+    """Whether the present targets are followed to the frame first."""
+
+
 class Epoch:
     """All that a new query, a reset, a rewind, a resize or a cut voids.
 
-    A job belongs to its epoch, so a late result has nowhere to land in a later one. The camera's
-    thread writes every field but `_next` and `_asked`; workers return their results.
+    A job belongs to its epoch, so a late result has nowhere to land in a later one. Only the
+    camera's thread writes its fields. The reasoner's jobs own `state`, and the tracker's `tracker`.
     """
 
     def __init__(
@@ -63,54 +77,57 @@ class Epoch:
         self._models, self._pacing, self._state, self._counts = models, pacing, state, counts
         self.tracker = Tracker(models.sam, ids, exact=not pacing.workers)
         self._backlog = Backlog() if pacing.workers else None
-        self._newest: Frame | None = None
         self._watched: Watched | None = None
+        """The latest that has a scene."""
         self._only: int | None = None
         self._next: dict[Stage, int] = {}
         """The lowest index of a frame that would be news to each worker."""
-        self._reasoning: Future[Answered] | None = None
-        self._tracking: Future[Tracked] | None = None
+        self._reasoning: Slot[Answered] = Slot(pacing, Stage.REASONER)
+        self._tracking: Slot[Tracked] = Slot(pacing, Stage.TRACKER)
         self._asked: Frame | None = None
         self._answered: Answered | None = None
-        """Not yet given to the tracker."""
+        """Until the tracker has adopted it, or a later one has come."""
         self._shown_s: WeakKeyDictionary[Picture, float] = WeakKeyDictionary()
         """When each keyframe was last shown."""
-        self._is_over = False
 
     def step(self, frame: Frame, watched: Watched | None, only: int | None) -> tuple[Instance, ...]:
         """The targets on this frame, or `only` that one. Raises what a model raised."""
-        self._next = self._next or dict.fromkeys(Stage, frame.index)
-        self._newest, self._watched, self._only = frame, watched or self._watched, only
+        self._next, self._only = self._next or dict.fromkeys(Stage, frame.index), only
         self._shown_s[frame.keyframe] = frame.time_s
+        if watched and watched.scene:
+            self._watched = watched
+        if only is not None:
+            self._reasoning.drop()
+            self._answered = None
         self._collect()
         instances = self._carry(frame)
+        if self._backlog:
+            self._track(frame)
+            self._reason(frame)
+            return instances
         # In lockstep each job is done as it is given, so the next builds on it.
         for dispatch in (self._track, self._reason, self._track):
             dispatch(frame)
-            if not self._backlog:
-                self._collect()
-        return self.tracked.instances if self.tracked and not self._backlog else instances
+            self._collect()
+        return self.tracked.instances if self.tracked else ()
 
     def unchanged_until_s(self, frame: Frame) -> float:
         """The time of the last frame that differed from this one by noise alone."""
         return self._shown_s.get(frame.keyframe, frame.time_s)
 
     def close(self) -> None:
-        self._is_over = True
-        for job in (self._reasoning, self._tracking):
-            if job:
-                job.cancel()
-        # A stopped job's traceback holds its epoch. The cycle would keep every frame in it.
-        self._reasoning = self._tracking = None
+        self._reasoning.drop()
+        self._tracking.drop()
 
     def _collect(self) -> None:
-        if self._tracking and self._tracking.done():
-            tracked, self._tracking = self._tracking.result(), None
+        if tracked := self._tracking.take():
             is_new = not self.tracked or tracked.frame is not self.tracked.frame
-            self._counts.tracked += is_new and self._is_tracking(self._only)
-            self.tracked = tracked
-        if self._reasoning and self._reasoning.done():
-            self._answered, self._reasoning = self._reasoning.result(), None
+            self._counts.tracked += is_new and self._is_tracking()
+            self.tracked, self._next[Stage.TRACKER] = tracked, tracked.frame.index + 1
+            if self._answered is tracked.answered:
+                self._answered = None
+        if answered := self._reasoning.take():
+            self._answered, self._next[Stage.REASONER] = answered, answered.frame.index + 1
             self._counts.reasoned += 1
 
     def _carry(self, frame: Frame) -> tuple[Instance, ...]:
@@ -119,85 +136,79 @@ class Epoch:
         backlog.add(frame)
         carried = self.tracked.carried if self.tracked else []
         instances = tuple(filter(None, (backlog.bring(one, frame) for one in carried)))
-        if not self._tracking:
-            reasoned_s = self.tracked.reasoned.time_s if self.tracked else -math.inf
+        if not self._tracking.is_busy:
+            reasoned_s = self.tracked.answered.frame.time_s if self.tracked else -math.inf
             backlog.trim(self._next[Stage.TRACKER] - 1, reasoned_s)
         return instances
 
     def _reason(self, frame: Frame) -> None:
-        if self._reasoning or self._only is not None:
+        was_waiting = self._reasoning.withdraw()
+        if self._reasoning.is_busy or not (was_waiting or self._is_question_due(frame)):
             return
-        asked, last = self._asked, self.tracked
-        if self._models.detect:
-            if not self._watched or (asked and self._watched.frame.index <= asked.index):
-                return
-            if self._watched.is_glance and last and not last.answer.undecided:
-                return
-            self._asked = self._watched.frame
-        else:
-            is_urgent = last and (last.has_lost_one or last.answer.undecided)
-            if asked and not (is_urgent or self._pacing.is_due(asked, frame)):
-                return
-            self._asked = frame
-        self._reasoning = self._pacing.submit(Stage.REASONER, self._decide)
+        watched, followed = self._watched, self.tracked.followed if self.tracked else Followed()
+        self._asked, scene = (watched.frame, watched.scene) if watched else (frame, None)
+        earliest = self._next[Stage.REASONER]
+        self._reasoning.submit(partial(self._decide, self._asked, earliest, scene, followed))
+
+    def _is_question_due(self, frame: Frame) -> bool:
+        asked, last, watched = self._asked, self.tracked, self._watched
+        if self._only is not None:
+            return False
+        if not self._models.detect:
+            is_urgent = last and (last.has_lost_one or last.answered.answer.undecided)
+            return bool(not asked or is_urgent or self._pacing.is_due(asked, frame))
+        if not watched or (asked and watched.frame.index <= asked.index):
+            return False
+        return not (watched.is_glance and last and not last.answered.answer.undecided)
 
     def _track(self, frame: Frame) -> None:
-        if self._tracking:
+        self._tracking.withdraw()
+        answered, last, is_tracking = self._answered, self.tracked, self._is_tracking()
+        is_behind = last and last.frame is not frame and is_tracking
+        if self._tracking.is_busy or not (answered or is_behind):
             return
-        answered, self._answered = self._answered if self._only is None else None, None
-        is_behind = self.tracked and self.tracked.frame is not frame
-        if answered or (is_behind and self._is_tracking(self._only)):
-            job = partial(self._follow, answered, self.tracked, self._only)
-            self._tracking = self._pacing.submit(Stage.TRACKER, job)
+        earliest = max(self._next[Stage.TRACKER], answered.frame.index if answered else 0)
+        steps = is_tracking or bool(self._backlog)
+        order = _TrackingOrder(frame, earliest, answered, last, self._only, steps)
+        self._tracking.submit(partial(self._follow, order))
 
-    def _decide(self) -> Answered:
-        def interrupt() -> None:
-            self._pacing.between_steps(Stage.REASONER)
-            self._current()
+    def _is_tracking(self) -> bool:
+        """Whether the tracker has work between answers."""
+        referents = self.tracked.answered.answer.referents if self.tracked else ()
+        has_boxes = any(referent.mask is None for referent in referents)
+        return self._only is not None or self._models.profile.needs_tracker or has_boxes
 
-        newest, tracker = self._current(), self.tracker
-        if watched := self._watched:
-            frame = self._asked = watched.frame
-        else:
-            frame = self._pacing.pick(Stage.REASONER, newest, self._next[Stage.REASONER])
-        self._next[Stage.REASONER] = frame.index + 1
-        scene = watched.scene if watched else None
-        context = Context(scene, tracker.boxes_at(frame.time_s), tracker.refuted())
+    def _decide(
+        self,
+        frame: Frame,
+        earliest: int,
+        scene: Scene | None,
+        followed: Followed,
+        interrupt: Interrupt,
+    ) -> Answered:
+        """The reasoner's job."""
+        frame = frame if scene else self._pacing.pick(Stage.REASONER, frame, earliest)
+        context = Context(scene, followed.boxes_at(frame.time_s), followed.refuted())
         return Answered(frame, self._models.reasoner.decide(frame, self._state, interrupt, context))
 
-    def _follow(self, answered: Answered | None, last: Tracked | None, only: int | None) -> Tracked:
-        earliest = max(self._next[Stage.TRACKER], answered.frame.index if answered else 0)
-        frame = self._pacing.pick(Stage.TRACKER, self._current(), earliest)
-        self._next[Stage.TRACKER] = frame.index + 1
-        tracker, backlog = self.tracker, self._backlog
-        if only is not None:
-            tracker.keep_only(only)
-        is_needed = backlog or self._is_tracking(only)
-        has_lost_one = bool(is_needed) and tracker.step(frame)
+    def _follow(self, order: _TrackingOrder, _: Interrupt) -> Tracked:
+        """The tracker's job. It brings its masks through the frames that come meanwhile."""
+        frame = self._pacing.pick(Stage.TRACKER, order.frame, order.earliest)
+        tracker, backlog, answered = self.tracker, self._backlog, order.answered
+        if order.only is not None:
+            tracker.keep_only(order.only)
+        has_lost_one = order.steps and tracker.step(frame)
         if answered:
             budget_s = _CATCH_UP_S / max(len(answered.answer.referents), 1)
             between = (
                 partial(backlog.between, answered.frame, frame, budget_s) if backlog else tuple
             )
             tracker.adopt(answered.answer.referents, answered.frame, frame, between)
-            last = Tracked(answered.answer, answered.frame, frame, (), [], False)
-        assert last
-        instances = tracker.instances(frame)
-        carried = []
+        else:
+            assert order.last
+            answered = order.last.answered
+        instances, carried = tracker.instances(frame), []
         if backlog:  # For `basis`.
             instances = placed(instances, frame)
             carried = backlog.catch_up(instances, frame)
-        return replace(
-            last, frame=frame, instances=instances, carried=carried, has_lost_one=has_lost_one
-        )
-
-    def _is_tracking(self, only: int | None) -> bool:
-        """Whether the tracker has work between answers."""
-        referents = self.tracked.answer.referents if self.tracked else ()
-        has_boxes = any(referent.mask is None for referent in referents)
-        return only is not None or self._models.profile.needs_tracker or has_boxes
-
-    def _current(self) -> Frame:
-        if self._is_over or not self._newest:
-            raise CancelledError
-        return self._newest
+        return Tracked(answered, frame, tracker.followed(), instances, carried, has_lost_one)

@@ -40,7 +40,7 @@ class Lockstep:
         return has_ticked(last.time_s, frame.time_s, period_s) or frame.is_abrupt()
 
     def pick(self, stage: Stage, newest: Frame, earliest: int) -> Frame:
-        """The frame for a job that begins now."""
+        """The frame for a job that begins now: `newest`, or one from index `earliest` on."""
         return newest
 
     def between_steps(self, stage: Stage) -> None:
@@ -54,24 +54,27 @@ class Lockstep:
 
 
 class Live(Lockstep):
-    """Jobs go to the workers, and take the newest frame when their turn comes."""
+    """Jobs go to the workers, and the camera's thread never waits for one."""
 
     workers: Workers
 
     def __init__(self, models: LoadedModels, workers: Workers, closing: threading.Event) -> None:
         super().__init__(models, closing)
         self.workers = workers
+        self._by_stage = {stage: workers[stage] for stage in Stage}
+        if models.profile.uses_ground and models.profile.ground.server:
+            self._by_stage[Stage.REASONER] = workers.extra_reasoner()
         self._tickets = {stage: Ticket() for stage in Stage}
 
     def submit(self, stage: Stage, job: Callable[[], T]) -> Future[T]:
-        return self.workers[stage].submit(lambda: self._watched(job), self._tickets[stage])
+        return self._by_stage[stage].submit(lambda: self._watched(job), self._tickets[stage])
 
     def is_due(self, last: Frame, frame: Frame) -> bool:
         is_same = last.keyframe is frame.keyframe
         return not is_same or frame.time_s - last.time_s >= _STILL_SCENE_PERIOD_S
 
     def pick(self, stage: Stage, newest: Frame, earliest: int) -> Frame:
-        return self.workers[stage].share(newest, earliest)
+        return self._by_stage[stage].share(newest, earliest)
 
     def between_steps(self, stage: Stage) -> None:
         self.workers.give_way(stage)

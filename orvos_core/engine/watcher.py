@@ -1,14 +1,15 @@
 """Keeps one camera's scene up to date, for one sequence of frames."""
 
+import logging
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakSet
 
 from orvos_core.engine.models import LoadedModels, describe_failure
 from orvos_core.engine.pacing import Lockstep
+from orvos_core.engine.slot import Interrupt, Slot
 from orvos_core.engine.workers import Stage
 from orvos_core.runtime.heap import trim_heap
 from orvos_core.tracking.objects import Crop, Scene
@@ -24,6 +25,7 @@ _EMBEDDINGS_AHEAD = {(True, True): 8, (True, False): 3, (False, True): 1}
 """For each update, by whether no query is running and whether the view is unchanged."""
 _MAX_UNSEEN_S = 1.0
 _TRIM_PERIOD_S = 2.0
+_log = logging.getLogger(__name__)
 
 
 class Watched(NamedTuple):
@@ -37,6 +39,8 @@ class Watched(NamedTuple):
 
 
 class Watcher:
+    """The scene's jobs own `_tracker`, `_embedded` and `_queries`; the camera's thread the rest."""
+
     def __init__(self, models: LoadedModels, pacing: Lockstep, ids: Iterator[int]) -> None:
         assert models.detect
         self._latest: Watched | None = None
@@ -47,9 +51,10 @@ class Watcher:
         self._pacing, self._demand, self._queries = pacing, models.demand, 0
         self._newest: Frame | None = None
         self._steps: deque[Frame] = deque()
-        self._job: Future[Watched] | None = None
+        self._job: Slot[Watched] = Slot(pacing, Stage.SCENE)
+        self._queued = False, False
+        """`is_asked` and `is_urgent`, as the job in the slot took them."""
         self._embedded: WeakSet[Crop] = WeakSet()
-        self._is_over = False
 
     @property
     def latest(self) -> Watched | None:
@@ -75,62 +80,66 @@ class Watcher:
         latest = self._latest
         while self._steps and latest and self._steps[0].time_s <= latest.frame.time_s:
             self._steps.popleft()
-        is_due = (
-            not self.latest or self.latest.failure or self._pacing.is_due(self.latest.frame, frame)
-        )
-        if not self._job and (is_due or self.is_urgent):
-            job = partial(self._update, latest, self.is_asked)
-            self.is_asked = self.is_urgent = False
-            self._job = self._pacing.submit(Stage.SCENE, job)
-            self._collect()
-        elif not self._job and _lacks_motion(latest, frame):
-            self._job = self._pacing.submit(Stage.SCENE, partial(self._glance, frame))
+        if self._job.withdraw():
+            self.is_asked |= self._queued[0]
+            self.is_urgent |= self._queued[1]
+        if not self._job.is_busy:
+            self._queue(frame)
             self._collect()
         return self.latest
 
     def close(self) -> None:
-        self._is_over = True
-        if self._job:
-            self._job.cancel()
-        self._job = None
+        self._job.drop()
+
+    def _queue(self, frame: Frame) -> None:
+        shown, last = self.latest, self._latest
+        if not shown or shown.failure or self._pacing.is_due(shown.frame, frame) or self.is_urgent:
+            self._queued = self.is_asked, self.is_urgent
+            job = partial(self._update, frame, tuple(self._steps), last, self.is_asked)
+            self.is_asked = self.is_urgent = False
+            self._job.submit(job)
+        elif _lacks_motion(last, frame):
+            self._queued = False, False
+            self._job.submit(partial(self._glance, frame))
 
     def _collect(self) -> None:
-        if self._job and self._job.done():
-            job, self._job = self._job, None
-            if error := job.exception():
-                assert self._newest
-                self._latest = Watched(self._newest, None, describe_failure(error))
-            else:
-                self._latest = job.result()
+        try:
+            self._latest = self._job.take() or self._latest
+        except Exception as error:
+            assert self._newest
+            self._latest = Watched(self._newest, None, describe_failure(error))
 
-    def _update(self, last: Watched | None, is_asked: bool) -> Watched:
-        assert self._newest
-        frame, between = self._newest, self._steps.copy()
-        scene = self._tracker.update(frame, between, self._between_steps)
+    def _update(
+        self,
+        frame: Frame,
+        between: tuple[Frame, ...],
+        last: Watched | None,
+        is_asked: bool,
+        interrupt: Interrupt,
+    ) -> Watched:
+        scene = self._tracker.update(frame, between, interrupt)
         is_still = bool(last and last.frame.keyframe is frame.keyframe)
-        self._embed_ahead(scene, _EMBEDDINGS_AHEAD.get((not is_asked, is_still), 0))
+        self._embed_ahead(scene, _EMBEDDINGS_AHEAD.get((not is_asked, is_still), 0), interrupt)
         if last and has_ticked(last.frame.time_s, frame.time_s, _TRIM_PERIOD_S):
             trim_heap()
         return Watched(frame, scene)
 
-    def _glance(self, frame: Frame) -> Watched:
+    def _glance(self, frame: Frame, _: Interrupt) -> Watched:
         return Watched(frame, self._tracker.glance(frame), is_glance=True)
 
-    def _embed_ahead(self, scene: Scene, most: int) -> None:
+    def _embed_ahead(self, scene: Scene, most: int, interrupt: Interrupt) -> None:
         """With time to spare, do what a new query would wait for. No result depends on it."""
         likely = sorted((o for o in scene.objects if o.score > 0.3), key=lambda one: -one.score)
         for crop in [o.crop for o in likely if o.crop and o.crop not in self._embedded][:most]:
             if self._queries != self._demand.queries:
                 break
-            self._between_steps()
-            crop.embedding()
+            interrupt()
             self._embedded.add(crop)
+            try:
+                crop.embedding()
+            except Exception:  # A query that needs this crop meets the fault, and reports it.
+                _log.debug("embedding ahead failed", exc_info=True)
         self._queries = self._demand.queries
-
-    def _between_steps(self) -> None:
-        self._pacing.between_steps(Stage.SCENE)
-        if self._is_over:
-            raise CancelledError
 
 
 def _lacks_motion(last: Watched | None, frame: Frame) -> bool:

@@ -1,6 +1,5 @@
 """Shares the cores between the camera's thread, the scene, the reasoner and the tracker."""
 
-import itertools
 import os
 import sys
 import threading
@@ -10,10 +9,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import Enum
-from queue import PriorityQueue
 from typing import Any, TypeVar
 from weakref import ref
 
+from orvos_core.runtime.turns import Turns, give_way
 from orvos_core.video.frames import Frame
 
 T = TypeVar("T")
@@ -49,6 +48,7 @@ class Workers:
             tracker = max(limit // 2, 1)
             others = max(limit - tracker, 1)
         self._turns, self._slices_s = Turns(1), {} if limit == 1 else _SLICES_S
+        self._threads = others
         self._workers = {stage: Worker(stage, others, self._turns) for stage in _SLICES_S}
         turns = self._turns if limit == 1 else Turns(1)
         self._workers[Stage.TRACKER] = Worker(Stage.TRACKER, tracker, turns)
@@ -56,14 +56,16 @@ class Workers:
     def __getitem__(self, stage: Stage) -> "Worker":
         return self._workers[stage]
 
+    def extra_reasoner(self) -> "Worker":
+        """For one stream whose answers wait for a server. It takes turns with the rest."""
+        return Worker(Stage.REASONER, self._threads, self._turns)
+
     def give_way(self, stage: Stage) -> None:
         """Called by a long job between its steps."""
-        if time.monotonic() - self._turns.entered_at >= self._slices_s.get(stage, 0):
-            self._turns.leave()
-            self._turns.enter()
+        give_way(self._slices_s.get(stage, 0))
 
 
-@dataclass
+@dataclass(eq=False)
 class Ticket:
     """A stream's place in a worker's line. It outlives a job that is cancelled while it waits."""
 
@@ -73,17 +75,22 @@ class Ticket:
 class Worker:
     """A thread that serves whoever has gone longest without."""
 
-    def __init__(self, stage: Stage, threads: int, turns: "Turns") -> None:
+    def __init__(self, stage: Stage, threads: int, turns: Turns) -> None:
         self._thread = ThreadPoolExecutor(1, f"orvos-{stage.value}", _settle, (threads,))
         self._turns = turns
-        self._numbers = itertools.count()
-        self._line: PriorityQueue[tuple[Any, ...]] = PriorityQueue()
+        self._line: dict[Ticket, tuple[Callable[[], Any], Future[Any]]] = {}
+        self._line_lock = threading.Lock()
         self._picks: deque[ref[Frame]] = deque(maxlen=_REMEMBERED_PICKS)
 
     def submit(self, job: Callable[[], T], ticket: Ticket) -> Future[T]:
+        """It replaces any job that waits with this ticket."""
         future: Future[T] = Future()
-        self._line.put((ticket.served_at, next(self._numbers), job, ticket, future))
-        self._thread.submit(self._serve)
+        with self._line_lock:
+            if ticket in self._line:
+                self._line[ticket][1].cancel()
+            else:
+                self._thread.submit(self._turns.run, self._serve)
+            self._line[ticket] = job, future
         return future
 
     def share(self, newest: Frame, earliest: int) -> Frame:
@@ -100,45 +107,19 @@ class Worker:
         return newest
 
     def _serve(self) -> None:
-        *_, job, ticket, future = self._line.get()
+        with self._line_lock:
+            ticket = min(self._line, key=lambda ticket: ticket.served_at)
+            job, future = self._line.pop(ticket)
         if not future.set_running_or_notify_cancel():
             return
         ticket.served_at = time.monotonic()
         try:
-            result = self._turns.run(job)
+            result = job()
             ticket.served_at = time.monotonic()
             future.set_result(result)
         except Exception as error:
             future.set_exception(error)
             del future  # The traceback holds this frame.
-
-
-class Turns:
-    """Lets in so many threads at a time, in the order that they came."""
-
-    def __init__(self, places: int) -> None:
-        self.entered_at = 0.0
-        self._places = places
-        self._line: deque[int] = deque()
-        self._moved = threading.Condition()
-
-    def run(self, job: Callable[[], T]) -> T:
-        self.enter()
-        try:
-            return job()
-        finally:
-            self.leave()
-
-    def enter(self) -> None:
-        with self._moved:
-            self._line.append(me := threading.get_ident())
-            self._moved.wait_for(lambda: self._line.index(me) < self._places)
-            self.entered_at = time.monotonic()
-
-    def leave(self) -> None:
-        with self._moved:
-            self._line.remove(threading.get_ident())
-            self._moved.notify_all()
 
 
 def limit_threads(limit: int) -> None:

@@ -1,6 +1,6 @@
 """What the two detectors make of one picture: boxes to consider, and class scores for any box."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +8,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from orvos_core.perception.detector import Detector
 from orvos_core.perception.open_vocab import OpenVocabBoxes, OpenVocabDetector
 from orvos_core.perception.tiles import SMALL_SHARE
 from orvos_core.perception.vocabulary import BACKDROP, NOUNS
@@ -62,14 +61,9 @@ class Detections:
 
     @classmethod
     def of(
-        cls,
-        picture: Picture,
-        detector: Detector,
-        open_vocab: OpenVocabDetector,
-        interrupt: Callable[[], object],
+        cls, picture: Picture, boxes: Floats, chances: Floats, open_vocab: OpenVocabDetector
     ) -> "Detections":
-        boxes, chances = detector.detect(picture.rgb)
-        interrupt()
+        """`boxes` and `chances` are DETR's."""
         found = open_vocab.boxes_of(picture)
         logits = found.logits(open_vocab.nouns)
         return cls(bounds(picture.rgb), boxes, chances, found, logits)

@@ -53,11 +53,16 @@ class Observation:
     def detect(
         self, window: Box | None = None, interrupt: Callable[[], object] = lambda: None
     ) -> Detections:
-        def run() -> Detections:
-            shown = Picture(self.picture.rgb[window.slices]) if window else self.picture
-            return Detections.of(shown, self.models.detector, self.models.open_vocab, interrupt)
+        """`interrupt` is called between the two networks, with no lock held."""
+        models = self.models
 
-        return self._shared(window, run)
+        def shown() -> Picture:
+            return Picture(self.picture.rgb[window.slices]) if window else self.picture
+
+        detected = self._shared((window, "detected"), lambda: models.detector.detect(shown().rgb))
+        if not self.picture.has((models, window)):
+            interrupt()
+        return self._shared(window, lambda: Detections.of(shown(), *detected, models.open_vocab))
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For what depends on the tiles too."""

@@ -1,6 +1,6 @@
 """What an object is and how it looks, from all the times that it was detected."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakSet
 
 import numpy as np
@@ -52,6 +52,13 @@ class Sighting:
         return max(self.detection.objectness, min(self.contrast / (2 * _STANDS_OUT), 0.75))
 
 
+@dataclass(eq=False)
+class _Kept:
+    """A place in the reservoir. Its look is replaced, as earlier scenes still hold it."""
+
+    look: Look
+
+
 class Appearance:
     """Moving averages of its detections, and a reservoir of the looks that it has had."""
 
@@ -65,8 +72,8 @@ class Appearance:
         self._crop_colours, self._time_s = first.colours, time_s
         self._class_weight = self._colour_weight = self._arm_share = 0.0
         self._is_arm_now = False
-        self._reservoir: Reservoir[Look] = Reservoir(_LOOKS_READ, _LOOKS_KEPT)
-        self._kept: WeakSet[Look] = WeakSet()
+        self._reservoir: Reservoir[_Kept] = Reservoir(_LOOKS_READ, _LOOKS_KEPT)
+        self._kept: WeakSet[_Kept] = WeakSet()
 
     @property
     def noun(self) -> str:
@@ -100,20 +107,25 @@ class Appearance:
         is_due = is_new_look and frame.time_s - self._look_s >= _LOOK_PERIOD_S
         if is_due or self._reservoir.written < _FIRST_LOOKS:
             descriptor, evidence = found.detection.descriptor, seen.evidence(found.box)
-            look = Look(found.box, found.colours, descriptor, evidence, self.crop)
-            self._reservoir.append(look)
-            self._kept.add(look)
-            self.looks, self._look_s = tuple(dict.fromkeys(self._reservoir.read())), frame.time_s
+            kept = _Kept(Look(found.box, found.colours, descriptor, evidence, self.crop))
+            self._reservoir.append(kept)
+            self._kept.add(kept)
+            self.looks, self._look_s = self._read(), frame.time_s
 
     def renew_crop(self, box: Box, seen: Sightings, frame: Frame) -> None:
         self.crop, self.crop_s = seen.crop(box), frame.time_s
         self._crop_colours = own_colours(frame.keyframe, box)[0]
 
     def keep_crops_of(self, pictures: set[Picture]) -> None:
-        holders: list[Appearance | Look] = [self, *self._kept]
-        for holder in holders:
-            if holder.crop and holder.crop.picture not in pictures:
-                holder.crop = None
+        if self.crop and self.crop.picture not in pictures:
+            self.crop = None
+        for kept in self._kept:
+            if kept.look.crop and kept.look.crop.picture not in pictures:
+                kept.look = replace(kept.look, crop=None)
+                self.looks = self._read()
+
+    def _read(self) -> tuple[Look, ...]:
+        return tuple(kept.look for kept in dict.fromkeys(self._reservoir.read()))
 
     @property
     def _is_named(self) -> bool:

@@ -25,7 +25,7 @@ class Crop:
     embedding: Callable[[], Floats]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Look:
     """An object as one frame showed it."""
 
@@ -36,7 +36,7 @@ class Look:
     evidence: Any
     """What the detectors made of it, for any name that is asked later."""
     crop: Crop | None = None
-    """Dropped once its picture cannot be kept."""
+    """None if its picture could not be kept."""
 
 
 class Waypoint(NamedTuple):

@@ -1,6 +1,6 @@
 """One stream's targets: follows whom the reasoner named, and never chooses for itself."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -32,8 +32,27 @@ class _Target(NamedTuple):
     """When an answer's box last fitted its mask."""
 
 
+class Followed(NamedTuple):
+    """A tracker's masks after one step, by id. Later steps do not change it."""
+
+    tracks: Mapping[int, MaskTrack] = {}
+
+    def boxes_at(self, time_s: float) -> dict[int, Box]:
+        """Of the targets that were in view at about that time."""
+        steps = {id_: track.nearest(time_s) for id_, track in self.tracks.items()}
+        return {
+            id_: box
+            for id_, (step_s, box) in steps.items()
+            if box.area and abs(step_s - time_s) <= _NEAR_IN_TIME_S
+        }
+
+    def refuted(self) -> frozenset[int]:
+        """The targets whose place now shows something else."""
+        return frozenset(id_ for id_, track in self.tracks.items() if track.is_refuted)
+
+
 class Tracker:
-    """One thread changes it, and any may ask where its targets were."""
+    """For one thread at a time."""
 
     def __init__(self, sam: "Sam2", ids: Iterator[int], exact: bool = True) -> None:
         """`ids` are for referents that have none. If `exact`, no other stream can change a mask."""
@@ -55,18 +74,8 @@ class Tracker:
                 seen.append(Instance(id_, referent.score, mask, label=referent.label))
         return tuple(sorted(seen, key=lambda instance: -instance.score))
 
-    def boxes_at(self, time_s: float) -> dict[int, Box]:
-        """Of the targets that were in view at about that time."""
-        steps = {id_: target.track.nearest(time_s) for id_, target in self._targets.items()}
-        return {
-            id_: box
-            for id_, (step_s, box) in steps.items()
-            if box.area and abs(step_s - time_s) <= _NEAR_IN_TIME_S
-        }
-
-    def refuted(self) -> frozenset[int]:
-        """The targets whose place now shows something else."""
-        return frozenset(id_ for id_, target in self._targets.items() if target.track.is_refuted)
+    def followed(self) -> Followed:
+        return Followed({id_: target.track for id_, target in self._targets.items()})
 
     def keep_only(self, id_: int) -> None:
         target = (self._dropped | self._targets).get(id_)

@@ -197,3 +197,17 @@ def test_flow_is_computed_only_when_there_is_a_mask_to_carry(monkeypatch):
         assert not measured
         stream.set_query("red")
         wait_for(lambda: stream.step(next(views), next(stamps)).present and measured)
+
+
+def test_a_job_that_waited_for_another_stream_begins_on_the_newest_frame():
+    segmenter = colour_segmenter()
+    reasoner = segmenter.models.reasoner
+    reasoner.open.clear()
+    with segmenter.stream("red", "live") as first, segmenter.stream("red", "live") as second:
+        first.step(BOTH, 1)
+        wait_for(lambda: reasoner.stamps)
+        for stamp_s in (2, 2.1, 2.2):
+            second.step(BOTH, stamp_s)
+        reasoner.open.set()
+        wait_for(lambda: len(reasoner.stamps) == 2)
+    assert reasoner.stamps == [1, 2.2]

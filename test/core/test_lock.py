@@ -162,3 +162,19 @@ def test_look_alikes_that_cross_while_an_answer_is_ten_seconds_late_keep_their_i
     assert ids in (None, [result.instances[0].id])
     player.stream.close()
     reasoner.open.set()
+
+
+def test_a_lock_outlasts_an_answer_that_was_under_way_and_fails():
+    player, view = Player("the leftmost red", make=scene_segmenter), jackets((100, 50))
+    (instance,) = player.until(view, [100]).instances
+    reasoner = player.segmenter.models.reasoner
+    reasoner.open.clear()
+    asked = len(reasoner.stamps)
+    wait_for(lambda: player.step(view) and len(reasoner.stamps) > asked)
+    player.stream.lock(instance)
+    reasoner.error = RuntimeError("out of memory")
+    reasoner.open.set()
+    with player.segmenter.stream("red", "live") as behind_it:
+        wait_for(lambda: behind_it.step(view, 0).state is State.ERROR)
+    assert places(player.show(jackets((104, 50)))) == [104]
+    player.stream.close()

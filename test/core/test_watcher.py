@@ -2,10 +2,13 @@
 
 import pytest
 
-from harness.fakes import scene, scene_segmenter
-from orvos_core import State
+from harness.fakes import BlobSightings, scene, scene_segmenter
+from orvos_core import Camera, State
 from orvos_core.reasoners import Answer
+from orvos_core.tracking.objects import Crop
 from orvos_core.tracking.referent import Referent
+from orvos_core.types.geometry import Box
+from orvos_core.video.frames import Picture
 
 
 def view(x, seed=0):
@@ -57,3 +60,16 @@ def test_look_again_updates_the_scene_once_on_the_next_frame(segmenter):
         camera.observe(view(20 + 2 * i), i / 8)
     assert segmenter.models.detect.stamps == [0, 0.375]
     assert (camera.listing.stamp_s, camera.objects[0].box.x0) == (0.375, 26)
+
+
+def test_a_failure_to_embed_ahead_fails_no_result(monkeypatch):
+    def failing(sightings, box):
+        return Crop(Picture(view(20)), box, lambda: tried.append(box) or 1 / 0)
+
+    tried, detection = [], BlobSightings(Camera().observe(view(20), 0)).detection
+    known = {box: detection(box) for box in (Box(20, 20, 50, 50), Box(90, 60, 120, 90))}
+    monkeypatch.setattr(BlobSightings, "detection", lambda _, box: known[box])
+    monkeypatch.setattr(BlobSightings, "crop", failing)
+    stream = scene_segmenter().stream("red")
+    assert all(stream.step(view(20), second).present for second in range(6))
+    assert sorted(tried) == sorted(known)

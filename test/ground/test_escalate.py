@@ -291,3 +291,14 @@ def test_live_it_is_asked_once_too(server, segmenter):
             lambda: seen.update(ids(stream.step(VIEW, next(stamps)))) or stream.counts.reasoned > 20
         )
     assert (seen, len(questions(server))) == ({10**9 + 1}, 1)
+
+
+def test_a_slow_server_holds_up_no_stream_but_the_one_that_asked_it(server):
+    server.locate = "hang"
+    segmenter = escalating(server.ground(timeout_s=600))
+    segmenter.models.reasoner.select.is_doubtful = False
+    view, stamps = scene(red=(20, 20, 60, 60)), itertools.count(0, 0.01)
+    with segmenter.stream(REFUSED, "live") as asking, segmenter.stream("the cup", "live") as sure:
+        wait_for(lambda: asking.step(view, next(stamps)) and server.requests)
+        wait_for(lambda: sure.step(view, next(stamps)).present and sure.counts.reasoned > 2)
+        assert asking.step(view, next(stamps)).state is State.SEARCHING

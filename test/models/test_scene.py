@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from orvos_core import Depth, Intrinsics, State
+from orvos_core.engine.pacing import Lockstep
+from orvos_core.video.frames import Picture
 from orvos_core.video.sources import open_footage
 from test.photos import cups_on_gravel
 
@@ -101,3 +103,20 @@ def test_it_recalls_where_it_last_saw_the_cup_and_no_other_thing(segmenter):
     assert result.last_seen.id in [one.id for one in camera.objects if not one.in_view]
     stream.set_query("where did you last see the laptop?")
     assert look(21, 300).last_seen is None
+
+
+def test_no_job_gives_up_its_turn_while_it_holds_a_pictures_lock(segmenter, monkeypatch):
+    """The next in line could want that picture, and neither would ever go on."""
+
+    def shared(picture, key, compute, plain=Picture.shared):
+        held.append(key)
+        try:
+            return plain(picture, key, compute)
+        finally:
+            held.pop()
+
+    held, at_each_step = [], []
+    monkeypatch.setattr(Picture, "shared", shared)
+    monkeypatch.setattr(Lockstep, "between_steps", lambda *_: at_each_step.append(tuple(held)))
+    assert segmenter.stream("the cup").step(cups_on_gravel(53), 0).present
+    assert set(at_each_step) == {()}

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.sprites import BLUE, GREEN, RED, Sprite, Stage
+from orvos_core.perception.vocabulary import NOUNS
 from orvos_core.types.geometry import Box
 
 HERE, FAR = Box(40, 40, 80, 80), Box(220, 150, 260, 190)
@@ -154,3 +155,16 @@ def test_the_frames_between_two_updates_carry_a_fast_object_past_its_look_alike(
         between.append(stage.observe())
     scene = stage.tracker.update(between[-1], between)
     assert {one.id: one.box for one in scene.objects} == {1: a.box, 2: HERE.moved(60, 50)}
+
+
+def test_a_scene_keeps_its_crops_when_a_later_one_lets_their_pictures_go():
+    def crops(scene):
+        return [look.crop for one in (*scene.objects, *scene.gone) for look in one.looks]
+
+    stage, scenes = Stage(), []
+    for number in range(24):
+        place = Box(8, 8, 40, 40).moved(50 * (number % 6), 55 * (number // 6))
+        stage.sprites = {number: Sprite(NOUNS[number], place, (number * 10, 250 - number * 10, 90))}
+        scenes.append((stage.play(2).scene, crops(stage.scene)))
+    assert None in crops(stage.scene)
+    assert all(crops(scene) == then for scene, then in scenes)

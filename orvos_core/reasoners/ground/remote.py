@@ -24,6 +24,7 @@ from orvos_core.reasoners.ground.vlm import (
     VlmQuestion,
     quote,
 )
+from orvos_core.runtime.turns import out_of_turn
 from orvos_core.types.errors import OrvosError
 
 _JPEG_QUALITY = 90
@@ -78,7 +79,7 @@ class RemoteVlm:
         def ask(question: VlmQuestion) -> Reply:
             interrupt()
             # On a thread of its own, so that an unwanted request can be hung up on.
-            with start_blocking_portal() as portal:
+            with out_of_turn(), start_blocking_portal() as portal:
                 job = portal.start_task_soon(self._post, self._request(shown, question))
                 while not wait([job], _POLL_S).done:
                     interrupt()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from orvos_core import Segmenter
 from orvos_core.query.weights import WEIGHTS_FILE, Weights
+from orvos_core.reasoners.select.reasoner import SelectReasoner
 from orvos_core.tools.fitting.ranker import gates, geometry, photos, ranking
 
 
@@ -27,6 +28,7 @@ def main() -> None:
     print(f"Geometry alone, {len(sentences)} sentences: {right:.1%} right among true boxes")
 
     reasoner = Segmenter.load("cpu", cache=args.cache).models.reasoner
+    assert isinstance(reasoner, SelectReasoner)
     questions = list(photos.questions(args.coco, reasoner))
     weights = Weights(gates.fit_all(questions), *geometry.fit(sentences))
     ranking.fit_support(questions, ranking.fit(questions, weights)).write(args.out)

@@ -39,7 +39,8 @@ class Example:
         return self.question.inspector.feature(name, self.question.subject, self.one)
 
     def odds(self, stage: GateStage, models: Models) -> float:
-        return gate.log_odds(self.gate, stage, self.__getitem__, Weights(models, {}, np.empty(0)))
+        weights = Weights(models, {}, np.empty(0, np.float32))
+        return gate.log_odds(self.gate, stage, self.__getitem__, weights)
 
 
 def of_kinds(question: Question) -> Iterator[Example]:
@@ -109,7 +110,7 @@ def report(
     name: str, examples: Sequence[Example], at_stage: dict[GateStage, list[Example]]
 ) -> None:
     """Each example is scored by the last stage that it reaches, fitted without its fold."""
-    odds = {}
+    odds: dict[Example, float] = {}
     for fold in range(FOLDS):
         models: Models = {}
         for stage, reached in at_stage.items():

@@ -26,7 +26,7 @@ def logistic(
         return value, x.T @ (count * (expit(odds) - y)) + penalty * w
 
     bounds = [*limits, (None, None)]
-    return minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=bounds).x.tolist()
+    return [*map(float, minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=bounds).x)]
 
 
 def choice(
@@ -43,4 +43,5 @@ def choice(
             slope -= (chances * (is_right - right + 0.01)) @ x / right
         return value, slope
 
-    return minimize(loss, prior, jac=True, bounds=[(0, None)] * len(prior), method="L-BFGS-B").x
+    bounds = [(0, None)] * len(prior)
+    return np.asarray(minimize(loss, prior, jac=True, bounds=bounds, method="L-BFGS-B").x)

@@ -8,7 +8,7 @@ import itertools
 import json
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -93,7 +93,7 @@ def questions(coco: Path, reasoner: SelectReasoner) -> Iterator[Question]:
             if any(isinstance(node, PartOf | Region) for node in walk(program.target)):
                 continue
             labels = _labels(row, subject_of(program.target), things[id_], classes)
-            versions = [(frame, labels)]
+            versions: list[tuple[Frame, Sequence[Any]]] = [(frame, labels)]
             if row["kind"] in ("name", "box", "absent"):
                 versions.append((twin, [boxes and list(map(moved, boxes)) for boxes in labels]))
             for shown, boxes in versions:
@@ -135,7 +135,7 @@ def _made(
     riddles = [(row["riddle"], set(row["answers"].split("|"))) for row in _rows("riddles.csv")]
     for is_answered in (True, False):
         fitting = [(r, answers) for r, answers in riddles if bool(shown & answers) == is_answered]
-        asked += [("purpose", *riddle) for riddle in _some(chance, fitting, 1)]
+        asked += [("purpose", riddle, names) for riddle, names in _some(chance, fitting, 1)]
     for kind, sentence, answers in asked:
         ids = " ".join(str(o["id"]) for o in objects if o["name"] in answers)
         yield {"kind": kind, "sentence": sentence, "annotation_ids": ids}
