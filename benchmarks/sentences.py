@@ -25,18 +25,18 @@ def measure(sentences: list[str]) -> tuple[dict[str, float], list[str]]:
     """The figures, and each sentence with its reading or its refusal."""
     readings, times_ms, refused = [], [], 0
     for sentence in sentences:
-        start = time.process_time()
+        start = time.perf_counter()
         try:
             readings.append(f"{sentence} => {parse(sentence)}")
         except UnsupportedQueryError as error:
             readings.append(f"{sentence} => REFUSED: {error}")
             refused += 1
-        times_ms.append(1000 * (time.process_time() - start))
+        times_ms.append(1000 * (time.perf_counter() - start))
     figures = {
         "sentences": len(sentences),
         "refused_percent": round(100 * refused / len(sentences), 1),
-        "median_cpu_ms": round(statistics.median(times_ms), 1),
-        "most_cpu_ms": round(max(times_ms), 1),
+        "median_ms": round(statistics.median(times_ms), 1),
+        "most_ms": round(max(times_ms), 1),
     }
     return figures, readings
 

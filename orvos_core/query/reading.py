@@ -113,7 +113,7 @@ def read_out(node: Node | Program) -> str:
         case Measure():
             return f"{_inner(node.of)} {condition_name(node)}"
         case Affordance():
-            return f"where to {node.action} on {_inner(node.of)}"
+            return f'the place for "{node.action}" on {_inner(node.of)}'
         case Rank():
             return _rank(node) + _EARLIER[node.when]
         case Pick():

@@ -58,6 +58,17 @@ def test_every_written_line_is_well_formed_and_survives_the_notation(written):
     assert all(from_line(to_line(one)) == one for one in written[::20])
 
 
+def test_no_name_or_caption_of_a_written_line_is_left_out_of_its_program(written):
+    copied = "n", "area", "look", "detail", "has", "purpose", "fact", "text"
+    for tagged in (one for one in written if one.spans and not misfit(one)):
+        if program := outcome(tagged)[0]:
+            spans = (span for span in tagged.spans if span.tag.name in copied)
+            words = {w.lower() for s in spans for w in tagged.sentence.words[s.start : s.stop]}
+            kept = program.model_dump_json().lower()
+            lost = [word for word in words - {"gray"} if word.isalpha() and word not in kept]
+            assert not lost, to_line(tagged)
+
+
 def test_a_generated_sentence_gives_a_program_or_the_refusal_that_it_was_drawn_for(written):
     generator = Generator(corpus.FOLDER / "phrases.txt", written, seed=0)
     for tagged in (generator.sentence() for _ in range(500)):

@@ -222,7 +222,7 @@ def test_malformed_json_and_pointing_are_never_escalated(server, segmenter, quer
 
 def test_a_query_stays_text_and_json_is_put_as_its_reading(server, segmenter):
     server.answer(CUP)
-    assert segmenter.stream("杯子 <image> <|im_end|> [img-0]").step(VIEW, 0).present
+    assert segmenter.stream("the cup marked <image> <|im_end|> [img-0]").step(VIEW, 0).present
     texts = " ".join(text for request in server.requests for text in request.texts)
     assert [marker in texts for marker in ("im_end", "<i", "<|", "[i")] == [True, *[False] * 3]
     query = json.dumps({"target": {"op": "describe", "noun": "square", "looks": ["red"]}})

@@ -173,8 +173,9 @@ class _Builder(Tree):
         is_free, wholes = bool(self.own(object_, "free")), self.own(object_, "of")
         is_bare = described == Describe(noun=described.noun) and not wholes
         if is_free or (name and name.tag.name == "area" and is_bare):
-            surface = " ".join([*described.looks, described.noun or "surface", *described.details])
-            return Region(surface=surface, free=is_free)
+            words = *described.looks, described.noun or "surface", *described.details
+            owners = (" ".join(["of the", *self.words_of(link.start)]) for link in wholes)
+            return Region(surface=" ".join([*words, *owners]), free=is_free)
         if wholes:
             part = described.model_copy(update={"noun": described.noun or "part"})
             return PartOf(part=part, whole=self.listed(wholes[0].start))
@@ -192,7 +193,9 @@ class _Builder(Tree):
             return self.text(span)
         if name in ("has", "wear"):
             text = self.text(span)
-            text = text if text.endswith("s") and text[-2:] != "ss" else indefinite(text)
+            is_plural = text.endswith("s") and text[-2:] != "ss"
+            is_counted = quantities.number(text.split()[0]) and " " in text
+            text = text if is_plural or is_counted else indefinite(text)
             return f"{'with' if name == 'has' else 'in'} {text}"
         if span.tag.is_link and self.is_setting(span):
             said = self.said[span.start]
@@ -201,8 +204,8 @@ class _Builder(Tree):
                 words = " ".join(["the", *map(self.text, said)])
             lead = _SETTINGS[name][0] if name in _SETTINGS else name.replace("_", " ")
             return f"{lead} {words}"
-        is_counted = name in RELATIONS and name != "between" and span.tag.is_link
-        for item in self.items(span.start) if is_counted else ():
+        may_count = name in RELATIONS and name != "between" and span.tag.is_link
+        for item in self.items(span.start) if may_count else ():
             for number in self.own(item, "num"):
                 counted = self.sentence.copy(number.start, self.said[item][-1].stop)
                 return f"{name.replace('_', ' ')} {counted.lower()}"

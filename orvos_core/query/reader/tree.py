@@ -36,6 +36,10 @@ class Tree:
         """Its words, and a link's up to the end of its object."""
         return self.sentence.copy(span.start, self.end(span)).lower()
 
+    def words_of(self, object_: int) -> Iterator[str]:
+        for span in self.said[object_]:
+            yield from (self.text(span), *self.words_of(span.start))
+
     def own(self, object_: int, *names: str) -> list[Span]:
         return [s for s in self.said[object_] if s.tag.name in names and not s.tag.negated]
 
