@@ -24,7 +24,7 @@ from orvos_core.types.errors import NoTargetError, OrvosError, UnsupportedQueryE
 WEIGHTS_FILE = Path(__file__).with_name("reader.safetensors")
 VERSION = "1"
 LEAST_CONFIDENCE = 0.3
-"""Just above it, about half of the readings that differ from a label still mean the same object."""
+"""Under a half, as a reading that differs from its label often still means the same object."""
 _MAX_RIVALS = 12
 """Worked out for one sentence. Any others are taken to change its reading."""
 _MISFIT_ODDS = 0.01
