@@ -8,7 +8,7 @@ import itertools
 import json
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -93,14 +93,13 @@ def questions(coco: Path, reasoner: SelectReasoner) -> Iterator[Question]:
             if any(isinstance(node, PartOf | Region) for node in walk(program.target)):
                 continue
             labels = _labels(row, subject_of(program.target), things[id_], classes)
-            versions: list[tuple[Frame, Sequence[Any]]] = [(frame, labels)]
+            versions: list[tuple[Frame, Any]] = [(frame, labels)]
             if row["kind"] in ("name", "box", "absent"):
                 versions.append((twin, [boxes and list(map(moved, boxes)) for boxes in labels]))
-            for shown, boxes in versions:
+            for shown, (targets, of_the_kind, unsure) in versions:
+                asked = id_, row["kind"], row["sentence"], program, shown is twin
                 seen = _look(program, shown, reasoner)
-                yield Question(
-                    id_, row["kind"], row["sentence"], program, shown is twin, *boxes, *seen
-                )
+                yield Question(*asked, targets, of_the_kind, unsure, *seen)
 
 
 def _look(program: Program, frame: Frame, reasoner: SelectReasoner) -> tuple[Scene, Inspector]:
