@@ -13,7 +13,7 @@ from harness.ball import INTRINSICS
 from harness.fakes import colour_segmenter, mask_of, scene_segmenter, wait_for
 from harness.room import Block, camera_at, view
 from orvos_core import BadFrameError, Depth, Distortion
-from orvos_core.engine.workers import Stage
+from orvos_core.engine.workers import Stage, Ticket
 from orvos_core.perception.positions import surface_of
 from orvos_core.types.oriented_box import fit_box
 from orvos_core.video.spatial import Spatial
@@ -28,8 +28,9 @@ def driven(t):
 
 def let_the_models_catch_up(stream):
     """However busy the machine is."""
-    for stage in Stage:
-        stream._pacing.submit(stage, int).result()
+    if workers := stream._pacing.workers:
+        for stage in Stage:
+            workers[stage].submit(int, Ticket()).result()
 
 
 def play(stream, block_at, frames=45):

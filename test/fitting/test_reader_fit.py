@@ -64,8 +64,8 @@ def test_no_name_or_caption_of_a_written_line_is_left_out_of_its_program(written
         if program := outcome(tagged)[0]:
             spans = (span for span in tagged.spans if span.tag.name in copied)
             words = {w.lower() for s in spans for w in tagged.sentence.words[s.start : s.stop]}
-            kept = program.model_dump_json().lower()
-            lost = [word for word in words - {"gray"} if word.isalpha() and word not in kept]
+            kept = program.model_dump_json().lower().replace("grey", "gray")
+            lost = [w for w in words if w.isalpha() and w.replace("grey", "gray") not in kept]
             assert not lost, to_line(tagged)
 
 

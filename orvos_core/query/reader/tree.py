@@ -1,5 +1,6 @@
 """The objects of a tagged sentence: what is said of each, and what it is called."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -27,7 +28,7 @@ class Tree:
             self.said[span.head].append(span)
 
     def text(self, span: Span) -> str:
-        return self.sentence.copy(span.start, span.stop).lower().replace("gray", "grey")
+        return re.sub(r"\bgray", "grey", self.sentence.copy(span.start, span.stop).lower())
 
     def end(self, span: Span) -> int:
         return max([span.stop, *map(self.end, self.said[span.start])])
