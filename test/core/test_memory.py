@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import time
 
 import pytest
 
@@ -37,6 +38,7 @@ def test_many_frames_with_new_prompts_and_a_hundred_queries_leave_nothing_behind
             if t < 500 and t % 5 == 0:
                 stream.set_query(["green", "red"][t % 2])
             stream.step(rgb, t / 30)
+            time.sleep(0.005 * (t >= 600))  # A loop that never waits starves the workers.
         assert stream.counts.reasoned > 100
         assert alive() - before < 80  # Three queues hold up to 52 frames while the models lag.
     wait_for(lambda: alive() - before <= 2)  # A worker may still hold its last job.
