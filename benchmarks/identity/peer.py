@@ -4,7 +4,7 @@ import numpy as np
 import supervision as sv
 from trackers import ByteTrackTracker
 
-from benchmarks.identity.clips import SCORED_PERIOD_S
+from orvos_core.datasets.tracked import SCORED_PERIOD_S
 
 THRESHOLDS = 0.3, 0.5, 0.7
 """Its defaults were set for another detector's scores, so it is given the best of these."""

@@ -1,16 +1,17 @@
 """Films an episode at the table with a fixed, a moving and a wrist camera."""
 
+import cv2
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from benchmarks.identity import clips
 from benchmarks.identity.sensors import LIGHTS, Sensor
 from benchmarks.identity.table import CONTROL_HZ, TOP_M, Stock, Table
+from orvos_core.datasets import tracked
 
 SPLITS = {
     "design": Stock(
-        ("Panda", "Sawyer", "Kinova3"),
+        ("Panda", "Kinova3"),
         ("ceramic", "light-wood", "gray-felt", "steel-scratched", "wood-tiles"),
         ("can", "milk carton", "bread", "lemon", "block"),
     ),
@@ -69,9 +70,13 @@ def aim(camera, azimuth, elevation, distance_m, pan=0):
 def owners(table, model):
     """The number in `ids` of each geom, and last that of no geom."""
     numbers = {thing.root_body: number for number, thing in enumerate(table.things, 1)}
-    numbers |= {"world": 0, "table": 0}
-    roots = (model.body(model.body_rootid[body]).name for body in model.geom_bodyid)
-    return np.array([*(numbers.get(root, clips.UNSCORED) for root in roots), 0], np.uint8)
+    numbers |= {"world": 0, "table": 0, "screen": tracked.SCREEN}
+
+    def owner(body):
+        part = tracked.GRIPPER if model.body(body).name.startswith("gripper") else tracked.ARM
+        return numbers.get(model.body(model.body_rootid[body]).name, part)
+
+    return np.array([*map(owner, model.geom_bodyid), 0], np.uint8)
 
 
 def rendered(renderer, data, camera):
@@ -79,7 +84,8 @@ def rendered(renderer, data, camera):
     options = mujoco.MjvOption()
     options.geomgroup[0] = options.sitegroup[:] = 0
     renderer.update_scene(data, camera, options)
-    rgb = renderer.render()
+    renderer.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
+    rgb = cv2.GaussianBlur(renderer.render(), (3, 3), 0.6)
     renderer.enable_depth_rendering()
     depth_m = renderer.render()
     renderer.enable_segmentation_rendering()
@@ -102,6 +108,7 @@ def record(split, number, out):
     sensors = {kind: Sensor(table.chance, light) for kind in CAMERAS}
     folders = {kind: out / f"{split}-{number:03}-{kind}" for kind in CAMERAS}
     frames = {kind: [] for kind in CAMERAS}
+    model.vis.quality.offsamples = 0  # Several samples to a pixel would blend the ids.
     with mujoco.Renderer(model, HEIGHT, WIDTH) as renderer:
         for step, _ in enumerate(table.play()):
             if step % (CONTROL_HZ // FPS):
@@ -110,14 +117,14 @@ def record(split, number, out):
             truth = table.states() | {"positions": [[*table.position(t)] for t in table.things]}
             for kind, sensor in sensors.items():
                 rgb, depth_m, geoms = rendered(renderer, data, CAMERAS[kind])
-                images = sensor.colour(rgb, stamp_s), sensor.depth(depth_m), ids_of[geoms]
-                clips.write_frame(folders[kind], len(frames[kind]), *images)
+                images = sensor.colour(rgb, stamp_s), ids_of[geoms], sensor.depth(depth_m)
+                tracked.write_frame(folders[kind], len(frames[kind]), *images)
                 pose = optical_pose(data.camera(CAMERAS[kind]))
                 poses = {"pose": sensor.pose(pose, stamp_s).tolist(), "true_pose": pose.tolist()}
                 frames[kind].append({"stamp_s": stamp_s} | poses | truth)
     for kind, folder in folders.items():
         focal = HEIGHT / 2 / np.tan(np.radians(model.camera(CAMERAS[kind]).fovy[0]) / 2)
-        clips.write_index(
+        tracked.write_index(
             folder,
             kinds={"camera": kind, "light": light, "arm": table.robots[0].name},
             names=table.names,

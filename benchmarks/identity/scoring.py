@@ -8,7 +8,7 @@ from scipy.ndimage import find_objects
 from scipy.optimize import linear_sum_assignment
 from trackeval.metrics import CLEAR, HOTA, Identity
 
-from benchmarks.identity.clips import SCORED_PERIOD_S, UNSCORED
+from orvos_core.datasets.tracked import ARM, GRIPPER, SCORED_PERIOD_S, SCREEN
 from orvos_core.types.geometry import Box, pairwise_ious
 
 LEAST_PIXELS = 150
@@ -30,12 +30,12 @@ class Compared(NamedTuple):
     """The id on each thing that has one."""
     entries: int
     real: int
-    """Here the robot counts, and so do the entries on it."""
+    """Here the robot and the screen count, and so do the entries on them."""
 
 
 def compared(truth, listed):
-    pixels, places = np.bincount(truth.ravel(), minlength=UNSCORED + 1), find_objects(truth)
-    things = np.flatnonzero(pixels[1:UNSCORED] >= LEAST_PIXELS) + 1
+    pixels, places = np.bincount(truth.ravel(), minlength=ARM + 1), find_objects(truth)
+    things = np.flatnonzero(pixels[1:SCREEN] >= LEAST_PIXELS) + 1
     true = [(x.start, y.start, x.stop, y.stop) for y, x in (places[n - 1] for n in things)]
     rows = np.reshape(listed, (-1, 5)).astype(float)
     ious = pairwise_ious(np.reshape(true, (-1, 4)).astype(float), rows[:, 1:])
@@ -49,7 +49,7 @@ def compared(truth, listed):
     ]
     ids = rows[:, 0].astype(int)
     matched = {thing: ids[column] for thing, column in columns.items()}
-    real = len(things) + (pixels[UNSCORED] >= LEAST_PIXELS)
+    real = len(things) + sum(n >= LEAST_PIXELS for n in (pixels[SCREEN], pixels[GRIPPER:].sum()))
     return Compared(things, ids[kept], ious[:, kept], matched, len(rows), real)
 
 

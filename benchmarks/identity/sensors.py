@@ -15,9 +15,9 @@ DRIFT_M, DRIFT_RAD, JUMP_M = 0.0005, 0.0005, 0.1
 
 
 class Sensor:
-    def __init__(self, chance, light):
+    def __init__(self, chance, light, seconds=20):
         self.chance, self.light = chance, light
-        self.change_s, self.gain = chance.uniform(3, 18), chance.choice([0.5, 0.7, 1.4])
+        self.change_s, self.gain = chance.uniform(3, seconds - 2), chance.choice([0.5, 0.7, 1.4])
         self.jump_s = chance.uniform(3, 18) if chance.random() < 0.25 else np.inf
         self.error = np.zeros(6)
 

@@ -33,7 +33,6 @@ TEXTURED = {
     "lemon": objects.LemonObject,
     "bottle": objects.BottleObject,
 }
-GRIPPERS = {"Sawyer": "PandaGripper"}
 PLACES_M = [(x, y) for x in (-0.15, 0, 0.15) for y in (-0.15, 0, 0.15)]
 BIN_PLACE_M = 0, 0.32
 SETTLING_S, STEP_S = 2.0, 1.2
@@ -62,7 +61,6 @@ class Table(ManipulationEnv):
         self.things = [made(name, f"thing{number}") for number, name in enumerate(self.names)]
         super().__init__(
             arm,
-            gripper_types=GRIPPERS.get(arm, "default"),
             use_camera_obs=False,
             has_offscreen_renderer=False,
             control_freq=CONTROL_HZ,
