@@ -136,6 +136,21 @@ def outcome(tagged: Tagged) -> tuple[Program | None, str]:
         return None, str(error)
 
 
+def gist_of(tagged: Tagged) -> Hashable:
+    """A word that denies a link to anything at all, as "empty" does, means the same as a look.
+
+    Which link it denies follows from the thing, so a doubt about that is none about the sentence.
+    """
+    heads = {span.head for span in tagged.spans}
+    spans = (
+        one._replace(tag=Tag("look"))
+        if one.tag.is_link and one.tag.negated and one.start not in heads
+        else one
+        for one in tagged.spans
+    )
+    return gist(outcome(tagged._replace(spans=tuple(spans)))[0])
+
+
 def misfit(tagged: Tagged) -> Span | None:
     return None if tagged.kind in REFUSED_KINDS else Tree(tagged).misfit()
 
@@ -150,7 +165,7 @@ def _alternatives(decoder: TagDecoder) -> list[_Alternative]:
     ]
     found: dict[Hashable, _Alternative] = {}
     for one in sorted(tried, key=lambda one: -one.odds):
-        found.setdefault(gist(outcome(one.tagged)[0]) if rivals else None, one)
+        found.setdefault(gist_of(one.tagged) if rivals else None, one)
     untried = (_Alternative(r.odds, decoder.best, r.words) for r in rivals[_MAX_RIVALS:])
     return [*found.values(), *untried]
 

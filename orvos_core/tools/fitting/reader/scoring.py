@@ -7,8 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from orvos_core.query.reader.gist import gist
-from orvos_core.query.reader.model import LEAST_CONFIDENCE, Reader, Reading, outcome
+from orvos_core.query.reader.model import LEAST_CONFIDENCE, Reader, Reading, gist_of, outcome
 from orvos_core.query.reader.spans import Tagged
 from orvos_core.types.geometry import Floats
 
@@ -31,7 +30,7 @@ def judged(reader: Reader, labels: Sequence[Tagged]) -> list[Judged]:
     for label in labels:
         reading = reader.read(label.sentence.text)
         respelt = label._replace(sentence=reading.tagged.sentence)
-        found.append(Judged(label, reading, gist(reading.program) == gist(outcome(respelt)[0])))
+        found.append(Judged(label, reading, gist_of(reading.tagged) == gist_of(respelt)))
     return found
 
 
