@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Finds someone, locks on, and follows at a distance. It stops when they are lost.
+"""Finds someone, locks on, and follows at a distance. It waits while they are out of sight.
 
     ros2 run orvos_ros follower.py --ros-args -p query:="the person in red" -p stamped:=true
 

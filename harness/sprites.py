@@ -82,6 +82,8 @@ class Stage:
     def __init__(self, size=(320, 240), **sprites):
         self.size, self.sprites = size, sprites
         self.pan_px, self.ground, self.stamp_s = 0, 0, -STEP_S
+        self.gain = 1
+        """Of the light: one number, or one for each row."""
         self.tracker = SceneTracker(self._detect, SelectConfig(), itertools.count(1))
         self.ids = {}
         """Every id that each sprite has had."""
@@ -103,6 +105,7 @@ class Stage:
             own = owners[seen.slices] == number
             if own.sum() >= _LEAST_SHOWN * area:
                 self.shown[name] = Box.around(own).moved(seen.x0, seen.y0)
+        rgb = (rgb * np.reshape(self.gain, (-1, 1, 1))).clip(0, 255).astype(np.uint8)
         self.frame = self._source.observe(rgb, self.stamp_s)
         return self.frame
 

@@ -33,6 +33,8 @@ def collages(folder: Path, data: Path, split: str = "design", count: int = 32) -
     photos = Photos(data, {"design": "train2017", "aside": "val2017"}[split])
     for number in range(count):
         record(photos, split, number, folder)
+    for number in range(count, count + count // 4):
+        record(photos, split, number, folder, is_row=True)
 
 
 @app.command()

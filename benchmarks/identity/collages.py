@@ -1,4 +1,4 @@
-"""Clips of things that are cut from photos and move over another: people and animals, which bend."""
+"""Clips of things that are cut from photos, and that move and bend in front of another photo."""
 
 import json
 from collections import defaultdict
@@ -89,6 +89,12 @@ class Actor:
         self.leap_s, self.is_turned = chance.choice([0, 5]), chance.random() < life / 2
         self.phases = chance.uniform(0, 2 * np.pi, 2)
 
+    def stand(self, chance):
+        """It stays where it is, and there may be far to one side."""
+        place, pose = chance.uniform([-0.6, 0.15], [1.6, 0.85]), self.pose(0)
+        self.path, self.pose, self.gone_s = lambda _: place, lambda _: pose, (np.inf, np.inf)
+        self.side_px = chance.choice([0.15, 0.2]) * SIZE[1]
+
     def draw(self, rgb, ids, number, stamp_s, shift_px):
         if self.gone_s[0] <= stamp_s < self.gone_s[1]:
             return
@@ -112,14 +118,25 @@ class Actor:
         ids[window.slices][inside] = number
 
 
-def record(photos, name, number, out):
-    """One clip. The camera stands, pans or shakes, and may cut to another photo."""
-    chance, folder = np.random.default_rng(number), out / f"{name}-{number:03}-collage"
+def record(photos, name, number, out, is_row=False):
+    """One clip. The camera stands, pans or shakes, and may cut to another photo.
+
+    In a row, twins stand still while the camera sweeps past them.
+    """
+    kind = "row" if is_row else "collage"
+    chance, folder = np.random.default_rng(number), out / f"{name}-{number:03}-{kind}"
     actors = [Actor(cutout, chance) for cutout in photos.cast(chance)]
     names, light = [one.cutout.name for one in actors], LIGHTS[number % len(LIGHTS)]
     sensor, sway = Sensor(chance, light, SECONDS), chance.choice([0, 0, 0.4, 1, 1])
     view = wandering(chance, [0.5 - sway / 2] * 3, [0.5 + sway / 2] * 3, 2)
     shake_px, cut_s = chance.choice([0, 0, 2, 5]), chance.uniform(3, 30)
+    if is_row:
+        for actor, twin in zip(actors, [0, 0, 0, -1, -1], strict=False):
+            actor.cutout = actors[twin].cutout
+            actor.stand(chance)
+        sway, cut_s, names = 3, np.inf, [one.cutout.name for one in actors]
+        ends = chance.permutation([0.15, 0.85])[[0, 1, 0]]
+        view = PchipInterpolator([0, 5, 10], [(x, chance.uniform(0.45, 0.55), 0.5) for x in ends])
     sceneries, stamps = [photos.scenery(chance, names) for _ in range(2)], []
     for index in range(FPS * SECONDS):
         stamps.append(stamp_s := index / FPS)
@@ -136,5 +153,5 @@ def record(photos, name, number, out):
             actor.draw(rgb, ids, own, acted_s, (extent * scale - SIZE) / 2 - corner)
         tracked.write_frame(folder, index, sensor.colour(rgb, stamp_s), ids, None)
     frames = [{"stamp_s": stamp_s, "held": []} for stamp_s in stamps]
-    kinds = {"camera": "collage", "light": light}
+    kinds = {"camera": kind, "light": light}
     tracked.write_index(folder, kinds=kinds, names=names, intrinsics=None, frames=frames)

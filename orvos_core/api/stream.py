@@ -9,12 +9,12 @@ from orvos_core.api.camera import Camera, CameraFrame
 from orvos_core.config.queries import Query, clean_query
 from orvos_core.engine.epoch import Counts, Epoch, Tracked
 from orvos_core.engine.locator import Locator
+from orvos_core.engine.lock import Lock
 from orvos_core.engine.models import LoadedModels, describe_failure
 from orvos_core.engine.pacing import pacing_for
 from orvos_core.engine.watcher import Watched
 from orvos_core.engine.workers import Workers
 from orvos_core.reasoners import Answer
-from orvos_core.tracking.lock import Lock
 from orvos_core.types.geometry import Image
 from orvos_core.types.result import Instance, Result, Source, State
 from orvos_core.types.surface import Pose
@@ -73,9 +73,10 @@ class Stream:
     def lock(self, instance: Instance) -> None:
         """Follow one instance of the last result alone, until `unlock` or a new query.
 
-        The reasoner is no longer asked. Once the instance is lost, every result is `ABSENT`.
+        While it is out of sight every result is `ABSENT`, until the scene knows it again.
         """
-        self._lock, self._is_unlocked = Lock(instance, self._frame), False
+        is_own = instance.id > _OWN_IDS
+        self._lock, self._is_unlocked = Lock(instance, self._frame, self._reading, is_own), False
 
     def unlock(self) -> None:
         """Go back to the query, which is answered afresh."""
@@ -151,10 +152,10 @@ class Stream:
             self._models, self._pacing, self._state, self._ids, self.counts
         )
         try:
-            instances = epoch.step(frame, watched, lock.id if lock else None)
+            instances = epoch.step(frame, watched, lock)
         except Exception as error:
             return self._fail(frame, describe_failure(error))
-        if lock and not (instances := lock.admit(frame, instances, watched and watched.scene)):
+        if lock and not instances:
             is_late = epoch.tracked and self._staleness(frame, epoch, epoch.tracked)
             if lock.is_lost or not is_late:
                 return self._without(frame, lock)
@@ -179,8 +180,6 @@ class Stream:
         """Every result says so, until the models next answer."""
         self._end_epoch()
         self._failure = failure
-        if self._lock:
-            self._lock.is_lost = True
         return self._blank(frame, State.ERROR, failure)
 
     def _forget(self) -> None:
@@ -190,6 +189,8 @@ class Stream:
     def _end_epoch(self) -> None:
         if self._epoch:
             self._epoch.close()
+        if self._lock:
+            self._lock.interrupt()
         self._epoch = self._basis = None
         self._locator = Locator()
 

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from orvos_core.engine.backlog import Backlog
+from orvos_core.engine.lock import Answered, Lock
 from orvos_core.engine.models import LoadedModels
 from orvos_core.engine.pacing import Lockstep
 from orvos_core.engine.slot import Interrupt, Slot
 from orvos_core.engine.watcher import Watched
 from orvos_core.engine.workers import Stage
 from orvos_core.perception.positions import placed
-from orvos_core.reasoners import Answer, Context
+from orvos_core.reasoners import Context
 from orvos_core.tracking.carry import Carried
 from orvos_core.tracking.objects import Scene
 from orvos_core.tracking.targets import Followed, Tracker
@@ -31,11 +32,6 @@ class Counts:
 
     reasoned: int = 0
     tracked: int = 0
-
-
-class Answered(NamedTuple):
-    frame: Frame
-    answer: Answer
 
 
 @dataclass(frozen=True)
@@ -79,7 +75,7 @@ class Epoch:
         self._backlog = Backlog() if pacing.workers else None
         self._watched: Watched | None = None
         """The latest that has a scene."""
-        self._only: int | None = None
+        self._lock: Lock | None = None
         self._next: dict[Stage, int] = {}
         """The lowest index of a frame that would be news to each worker."""
         self._reasoning: Slot[Answered] = Slot(pacing, Stage.REASONER)
@@ -87,18 +83,39 @@ class Epoch:
         self._asked: Frame | None = None
         self._answered: Answered | None = None
         """Until the tracker has adopted it, or a later one has come."""
+        self._heard: Answered | None = None
+        """The reasoner's last, adopted or not."""
         self._shown_s: WeakKeyDictionary[Picture, float] = WeakKeyDictionary()
         """When each keyframe was last shown."""
 
-    def step(self, frame: Frame, watched: Watched | None, only: int | None) -> tuple[Instance, ...]:
-        """The targets on this frame, or `only` that one. Raises what a model raised."""
-        self._next, self._only = self._next or dict.fromkeys(Stage, frame.index), only
+    def step(
+        self, frame: Frame, watched: Watched | None, lock: Lock | None
+    ) -> tuple[Instance, ...]:
+        """The targets on this frame, or the locked one alone. Raises what a model raised."""
+        self._next, self._lock = self._next or dict.fromkeys(Stage, frame.index), lock
         self._shown_s[frame.keyframe] = frame.time_s
         if watched and watched.scene:
             self._watched = watched
-        if only is not None:
+        if not lock:
+            return self._step(frame)
+        self._show_scene(lock)
+        self._answered = lock.pick
+        instances = self._step(frame)
+        instances = lock.admit(frame, instances, self.tracked.answered if self.tracked else None)
+        if not self._models.detect:
+            lock.go_without_a_scene()
+        return instances
+
+    def _show_scene(self, lock: Lock) -> None:
+        """What only this stream finds is followed by its reasoner, which must then go on."""
+        if lock.is_own and self._heard and self._heard.answer.scene:
+            lock.see(self._heard.frame, self._heard.answer.scene)
+        elif not lock.is_own:
             self._reasoning.drop()
-            self._answered = None
+            if self._watched and self._watched.scene:
+                lock.see(self._watched.frame, self._watched.scene)
+
+    def _step(self, frame: Frame) -> tuple[Instance, ...]:
         self._collect()
         instances = self._carry(frame)
         if self._backlog:
@@ -127,7 +144,8 @@ class Epoch:
             if self._answered is tracked.answered:
                 self._answered = None
         if answered := self._reasoning.take():
-            self._answered, self._next[Stage.REASONER] = answered, answered.frame.index + 1
+            self._heard, self._next[Stage.REASONER] = answered, answered.frame.index + 1
+            self._answered = self._answered if self._lock else answered
             self._counts.reasoned += 1
 
     def _carry(self, frame: Frame) -> tuple[Instance, ...]:
@@ -152,7 +170,7 @@ class Epoch:
 
     def _is_question_due(self, frame: Frame) -> bool:
         asked, last, watched = self._asked, self.tracked, self._watched
-        if self._only is not None:
+        if self._lock and not self._lock.is_own:
             return False
         if not self._models.detect:
             is_urgent = last and (last.has_lost_one or last.answered.answer.undecided)
@@ -169,14 +187,15 @@ class Epoch:
             return
         earliest = max(self._next[Stage.TRACKER], answered.frame.index if answered else 0)
         steps = is_tracking or bool(self._backlog)
-        order = _TrackingOrder(frame, earliest, answered, last, self._only, steps)
+        only = self._lock.id if self._lock else None
+        order = _TrackingOrder(frame, earliest, answered, last, only, steps)
         self._tracking.submit(partial(self._follow, order))
 
     def _is_tracking(self) -> bool:
         """Whether the tracker has work between answers."""
         referents = self.tracked.answered.answer.referents if self.tracked else ()
         has_boxes = any(referent.mask is None for referent in referents)
-        return self._only is not None or self._models.profile.needs_tracker or has_boxes
+        return bool(self._lock) or self._models.profile.needs_tracker or has_boxes
 
     def _decide(
         self,
@@ -189,7 +208,8 @@ class Epoch:
         """The reasoner's job."""
         frame = frame if scene else self._pacing.pick(Stage.REASONER, frame, earliest)
         context = Context(scene, followed.boxes_at(frame.time_s), followed.refuted())
-        return Answered(frame, self._models.reasoner.decide(frame, self._state, interrupt, context))
+        answer = self._models.reasoner.decide(frame, self._state, interrupt, context)
+        return Answered(frame, replace(answer, scene=answer.scene or scene))
 
     def _follow(self, order: _TrackingOrder, _: Interrupt) -> Tracked:
         """The tracker's job. It brings its masks through the frames that come meanwhile."""

@@ -33,6 +33,8 @@ class Answer:
     is_doubtful: bool = False
     """Whether a better model might well answer otherwise."""
     last_seen: SceneObject | None = None
+    scene: Scene | None = field(default=None, compare=False)
+    """The camera's, with what only this stream has found."""
 
 
 @dataclass(frozen=True)

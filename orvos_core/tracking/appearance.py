@@ -5,14 +5,15 @@ from weakref import WeakSet
 
 import numpy as np
 
+from orvos_core.perception.positions import position_in
 from orvos_core.perception.vocabulary import BACKDROP, NOUNS, OF_A_PERSON
 from orvos_core.tracking.objects import Crop, Look
 from orvos_core.tracking.sightings import Detection, Sightings
 from orvos_core.tracking.smoothing import moving_average, total_weight
-from orvos_core.types.geometry import Box, Floats
+from orvos_core.types.geometry import Box, Floats, Vector
 from orvos_core.types.reservoir import Reservoir
 from orvos_core.video.frames import Frame, Picture
-from orvos_core.video.patches import own_colours
+from orvos_core.video.patches import Patch, own_colours
 
 _CLASS_HALF_LIFE_S = 30.0
 _COLOUR_HALF_LIFE_S = 1.0
@@ -32,16 +33,21 @@ _ARM_SHARE = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """A detection, with the colours by which it is matched."""
+    """A detection, with all by which it is linked."""
 
     detection: Detection
     colours: Floats
     contrast: float
+    patch: Patch
+    place: Vector | None
+    """In the fixed frame, if there is one."""
     is_proposal: bool
 
     @classmethod
-    def of(cls, box: Box, seen: Sightings, picture: Picture, is_proposal: bool) -> "Sighting":
-        return cls(seen.detection(box), *own_colours(picture, box), is_proposal)
+    def of(cls, box: Box, seen: Sightings, frame: Frame, is_proposal: bool = True) -> "Sighting":
+        looks = *own_colours(frame.keyframe, box), Patch(frame.keyframe, box)
+        place = None if frame.spatial.fixed_pose() is None else position_in(box, frame)
+        return cls(seen.detection(box), *looks, place, is_proposal)
 
     @property
     def box(self) -> Box:
@@ -70,7 +76,9 @@ class Appearance:
         self.crop: Crop | None = None
         self.crop_s = self._look_s = -np.inf
         self._crop_colours, self._time_s = first.colours, time_s
-        self._class_weight = self._colour_weight = self._arm_share = 0.0
+        self._class_weight = self._colour_weight = self.arm_share = 0.0
+        self.alone_share = 0.0
+        """Of the time, how much it has been inside no other box."""
         self._is_arm_now = False
         self._reservoir: Reservoir[_Kept] = Reservoir(_LOOKS_READ, _LOOKS_KEPT)
         self._kept: WeakSet[_Kept] = WeakSet()
@@ -81,7 +89,7 @@ class Appearance:
 
     @property
     def is_mostly_an_arm(self) -> bool:
-        return self._arm_share > _ARM_SHARE
+        return self.arm_share > _ARM_SHARE
 
     @property
     def seems_an_arm(self) -> bool:
@@ -112,6 +120,9 @@ class Appearance:
             self._kept.add(kept)
             self.looks, self._look_s = self._read(), frame.time_s
 
+    def note_alone(self, is_alone: bool) -> None:
+        self.alone_share = moving_average(self.alone_share, float(is_alone), self._class_weight)
+
     def renew_crop(self, box: Box, seen: Sightings, frame: Frame) -> None:
         self.crop, self.crop_s = seen.crop(box), frame.time_s
         self._crop_colours = own_colours(frame.keyframe, box)[0]
@@ -138,7 +149,7 @@ class Appearance:
         self.class_scores = moving_average(self.class_scores, detection.class_scores, total)
         self.score = moving_average(self.score, found.score, total)
         self.contrast = moving_average(self.contrast, found.contrast, total)
-        self._arm_share = moving_average(self._arm_share, float(detection.may_be_arm), total)
+        self.arm_share = moving_average(self.arm_share, float(detection.may_be_arm), total)
         self._is_arm_now = detection.may_be_arm
         total = total_weight(self._colour_weight, elapsed_s, _COLOUR_HALF_LIFE_S)
         self._colour_weight = total

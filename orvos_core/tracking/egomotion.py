@@ -7,7 +7,7 @@ from typing import Any, Protocol, cast
 import cv2
 import numpy as np
 
-from orvos_core.types.geometry import Box, Floats, Image, bounds
+from orvos_core.types.geometry import Box, Floats, Image, bounds, median
 from orvos_core.types.surface import Pose
 from orvos_core.video.depth import Depth
 from orvos_core.video.flow import Flow
@@ -49,9 +49,7 @@ def egomotion(before: Frame, after: Frame, flow: Flow, objects: Sequence[Box]) -
         step = np.linalg.inv(last) @ first
         if np.abs(step - np.eye(4)).max() < _STILL:
             return None
-        if (depth := before.depth()) and (
-            known := _Known(step, depth, flow, before, after)
-        ).usual_m:
+        if (depth := before.depth()) and (known := _Known(step, depth, flow, before, after)).holds:
             return known
     return _estimated(before, after, flow, objects)
 
@@ -63,11 +61,20 @@ class _Known:
         self._greys = [frame.thumbnail.grey for frame in frames]
         self._step, self._depth, self._core = step, depth, flow.core
         self._view = bounds(depth.metres)
-        self.usual_m = _median_depth(depth.metres[::16, ::16], 0)
+        self._last_pixel = np.subtract(self._view[2:], 1)
+        self._usual_m = _median_depth(depth.metres[::16, ::16], 0)
+
+    @property
+    def holds(self) -> bool:
+        """False if the picture fits no motion better: a pose jumps when a map is corrected."""
+        if not self._usual_m:
+            return False
+        points = self._core(self._view.padded(self._view.width / 3, self._view.height / 3))
+        return self._fits_as_well(points, points + self.flow(points), points)
 
     def flow(self, points: Floats) -> Floats:
         z = self._depths(points)
-        z = np.where(np.isfinite(z) & (z > 0), z, _median_depth(z, self.usual_m))
+        z = np.where(np.isfinite(z) & (z > 0), z, _median_depth(z, self._usual_m))
         return cast(
             Floats, (self._depth.pixels(self._moved(points, z)) - points).astype(np.float32)
         )
@@ -77,10 +84,10 @@ class _Known:
 
     def if_still(self, box: Box) -> Box:
         """One that is out of view goes as the nearest pixel would, at the view's usual depth."""
-        z = self.usual_m
+        z = self._usual_m
         if box.intersect(self._view).area:
             z = _median_depth(self._depths(self._core(box)), z)
-        centre = np.nan_to_num([box.centre]).clip(0, self._view[2:])
+        centre = np.fmin(np.fmax([box.centre], 0), self._view[2:])
         moved = self._moved(centre, np.array([z]))
         x, y = (self._depth.pixels(moved) - centre)[0].tolist()
         return _shifted(box, x, y, z / float(moved[0, 2]))
@@ -93,10 +100,15 @@ class _Known:
         if not len(points := points[np.abs(self._depths(points) - middle_m) < size_m]):
             return False
         still = points + self.flow(points)
-        moved = still + shift + growth * (points - box.centre)
+        return self._fits_as_well(points, still, still + shift + growth * (points - box.centre))
+
+    def _fits_as_well(self, points: Floats, places: Any, others: Any) -> bool:
+        """Whether the points look as much like those places of the later frame as the others."""
         own = self._sampled(0, points)
-        if_still, if_moved = (np.abs(self._sampled(1, at) - own).mean() for at in (still, moved))
-        return bool(if_still <= if_moved + _GREY_NOISE)
+        later = [self._sampled(1, at) for at in (places, others)]
+        gain = (own.mean() + 1) / (np.mean(later) + 1)
+        error, other_error = (np.abs(gain * levels - own).mean() for levels in later)
+        return bool(error <= other_error + _GREY_NOISE)
 
     def _sampled(self, number: int, points: Any) -> Any:
         grey = self._greys[number]
@@ -107,7 +119,7 @@ class _Known:
         return values.astype(np.float32)
 
     def _depths(self, points: Floats) -> Any:
-        u, v = points.clip(0, np.subtract(self._view[2:], 1)).astype(int).T
+        u, v = np.minimum(np.maximum(points, 0), self._last_pixel).astype(int).T
         return self._depth.metres[v, u]
 
     def _moved(self, pixels: Any, z: Any) -> Any:
@@ -181,4 +193,4 @@ def _shifted(box: Box, x: float, y: float, zoom: float) -> Box:
 
 def _median_depth(z: Any, otherwise: float) -> float:
     measured = z[np.isfinite(z) & (z > 0)]
-    return float(np.median(measured)) if measured.size else otherwise
+    return float(median(measured)) if measured.size else otherwise

@@ -3,32 +3,20 @@
 import math
 
 from orvos_core.perception.positions import position_in
-from orvos_core.perception.vocabulary import MAY_HOLD
+from orvos_core.tracking.config import TRACKING
 from orvos_core.tracking.objects import Scene, TrackedObject
-from orvos_core.tracking.overlaps import overlapping
 from orvos_core.types.geometry import Box, Vector
 from orvos_core.types.result import SceneObject
 from orvos_core.video.frames import OWN_BODY_SHARE, Frame
 
-_MIN_SCORE = 0.3
-_PART_SHARE = 0.9
 _REMEMBERED_SCORE = 0.5
 _TWIN_M = 0.05
 
 
 def things(scene: Scene) -> list[TrackedObject]:
-    """The surest first, without the background, and without boxes on parts of others."""
-    likely = [one for one in scene.objects if one.score >= _MIN_SCORE or one.is_agent]
-    likely.sort(key=lambda one: -one.score)
-    wholes = overlapping(likely, (o for o in likely if o.label not in MAY_HOLD and o.score > 0.8))
-    return [
-        one
-        for one in likely
-        if not any(
-            whole.score > one.score + 0.2 and one.box.share_inside(whole.box) > _PART_SHARE
-            for whole in wholes[one]
-        )
-    ]
+    """The surest first, without the background, parts or stacks."""
+    likely = (one for one in scene.objects if one.score >= TRACKING.thing_score or one.is_agent)
+    return sorted((one for one in likely if one.is_one_thing), key=lambda one: -one.score)
 
 
 def remembered(scene: Scene) -> list[TrackedObject]:
@@ -43,7 +31,8 @@ def listed(scene: Scene, frame: Frame) -> tuple[SceneObject, ...]:
     in_view = [
         described(one, position_in(one.box, frame))
         for one in things(scene)
-        if body is None or body[one.box.middle.slices].mean() <= OWN_BODY_SHARE
+        if not one.may_be_back
+        and (body is None or body[one.box.middle.slices].mean() <= OWN_BODY_SHARE)
     ]
     known = list(in_view)
     for one in remembered(scene):
@@ -56,4 +45,5 @@ def listed(scene: Scene, frame: Frame) -> tuple[SceneObject, ...]:
 
 def described(one: TrackedObject, position: Vector | None, in_view: bool = True) -> SceneObject:
     box, stamp_s = Box(*map(round, one.box)), one.trail[-1].stamp_s
-    return SceneObject(one.id, one.label, float(one.score), box, position, stamp_s, in_view)
+    score, parent_id = float(one.score), one.parent_id
+    return SceneObject(one.id, one.label, score, box, position, stamp_s, in_view, parent_id)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from orvos_core.tracking.egomotion import NOISE_CELLS, egomotion
-from orvos_core.types.geometry import Box, Floats, bounds
+from orvos_core.types.geometry import Box, Floats, bounds, median
 from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame
 
@@ -46,6 +46,7 @@ class FrameMotion:
         self._view = bounds(after.rgb)
         self._cell_px = after.shape[1] / grey.shape[1]
         self._camera = egomotion(before, after, self.flow, objects)
+        self._if_still: dict[Box, Box] = {}
 
     @property
     def camera_has_moved(self) -> bool:
@@ -65,14 +66,16 @@ class FrameMotion:
 
     def if_still(self, box: Box) -> Box:
         """Where it is now, if only the camera has moved."""
-        return self._camera.if_still(box) if self._camera else box
+        if self._camera and box not in self._if_still:
+            self._if_still[box] = self._camera.if_still(box)
+        return self._if_still.get(box, box)
 
     def movement(self, box: Box) -> Movement:
         """Of the pixels in its middle, against the ground near it."""
         points, size = self.flow.core(box), box.area**0.5
         expected = self._camera.flow(points) if self._camera else np.zeros_like(points)
         own = self.flow.at(points) - expected
-        shift, noise = np.median(own, axis=0), NOISE_CELLS * self._cell_px
+        shift, noise = median(own), NOISE_CELLS * self._cell_px
         if self._camera:
             shift = min(shift, shift - self._camera.parallax(box), key=lambda v: float(v @ v))
             noise += _PARALLAX_SHARE * float(np.hypot(*expected.mean(axis=0)))
@@ -107,4 +110,4 @@ def _growth(before: Floats, after: Floats) -> float:
     """The median log change in the distance between two points of a patch."""
     i, j = _GROWTH_PAIRS
     spans = [np.hypot(*(points[i] - points[j]).T) + 1e-3 for points in (after, before)]
-    return float(np.median(np.log(spans[0] / spans[1])))
+    return float(median(np.log(spans[0] / spans[1])))

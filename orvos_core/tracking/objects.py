@@ -11,7 +11,6 @@ from orvos_core.types.geometry import Box, Floats, Image, Mask, Vector
 from orvos_core.video.frames import Picture
 
 StampedT = TypeVar("StampedT", bound=tuple[float, Any])
-_NESTED_SHARE = 0.8
 _TRAIL_S, _TRAIL_STEP_S, _MAX_TRAIL = 30.0, 0.2, 160
 
 
@@ -80,14 +79,19 @@ class TrackedObject:
     """Of a part or a region, which a box would not describe."""
     place: Vector | None = None
     """Where it was last detected, in the fixed frame."""
+    parent_id: int | None = None
+    """The object that it is a part of, or the stack that it is an item of."""
+    is_one_thing: bool = True
+    """False for a part, and for a stack."""
+    may_be_back: bool = False
+    """Its id is new, and may yet give way to that of one that was lost."""
 
     @property
     def share_in_view(self) -> float:
         return self.box.area / self.extent.area
 
     def nests(self, other: "TrackedObject") -> bool:
-        a, b = self.box, other.box
-        return max(a.share_inside(b), b.share_inside(a)) >= _NESTED_SHARE
+        return self.box.nests(other.box)
 
 
 @dataclass(frozen=True)

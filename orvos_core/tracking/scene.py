@@ -3,51 +3,49 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from orvos_core.config.select import SelectConfig
-from orvos_core.perception.vocabulary import BACKDROP, MAY_HOLD
 from orvos_core.tracking.appearance import Sighting
+from orvos_core.tracking.associate import LinkOdds, link, link_odds
+from orvos_core.tracking.config import TRACKING
 from orvos_core.tracking.crops import renew_crops
 from orvos_core.tracking.events.activity import Activity
 from orvos_core.tracking.events.handling import wrist_gripper
 from orvos_core.tracking.events.log import EventKind
-from orvos_core.tracking.matching import SAME_BOX_IOU, match, recognise
+from orvos_core.tracking.hierarchy import NestingOdds, assign_parents, nesting_odds
 from orvos_core.tracking.motion import FrameMotion, share_of_change
 from orvos_core.tracking.objects import Scene, with_latest
-from orvos_core.tracking.overlaps import overlapping
 from orvos_core.tracking.sightings import Detect, Sightings
 from orvos_core.tracking.track import Pixels, Track
 from orvos_core.types.geometry import Box, Image, bounds, box_array, pairwise_ious
+from orvos_core.video.flow import Flow
 from orvos_core.video.frames import Frame, Picture
-from orvos_core.video.patches import patch, share_changed
+from orvos_core.video.patches import Patch
 
-MAX_OBJECTS = 256
-RETURN_S = 60.0
-"""How long an object that is out of sight can be known again, unless it is where it was left."""
-_MAX_GONE = 96
-_MAX_MISSES = 3
 _UNPROPOSED_S = 30.0
 _WORTH_KEEPING = 0.2
 _MIN_SHARE_IN_VIEW = 0.25
-_WHOLE_SCORE = 0.78
-_OPEN = (MAY_HOLD - {"bottle", "can", "jar", "vase"}) | BACKDROP
 _WRIST_LASTS_S = 3.0
 _STEP_S = 0.25
 _FAST_CHANGE = 0.15
 _FAST_SPEED = 0.1
 """Past this share of the picture, and these widths a second, two steps go between updates."""
-_MAX_PART_RATIO = 60
-_TWIN_IOU = 0.7
-_YOUNG_S = 3.0
 _NEW_SHARE = 0.3
 
 
 class SceneTracker:
     """The scene of one sequence of frames. It never sees a query."""
 
-    def __init__(self, detect: Detect, config: SelectConfig, ids: Iterator[int]) -> None:
+    def __init__(
+        self,
+        detect: Detect,
+        config: SelectConfig,
+        ids: Iterator[int],
+        links: LinkOdds = link_odds,
+        nesting: NestingOdds = nesting_odds,
+    ) -> None:
+        """The last two are for fitting."""
         self._detect, self._config, self._ids = detect, config, ids
+        self._link_odds, self._nesting_odds = links, nesting
         self._tracks: dict[Track, Activity] = {}
         self._last: Frame | None = None
         self._earlier: list[tuple[Picture, FrameMotion]] = []
@@ -68,19 +66,26 @@ class SceneTracker:
         `interrupt` is called between slow steps. If it raises, nothing has changed. `known` is
         a motion that another tracker has measured up to this frame.
         """
+        if self._is_blind(frame):
+            return self._unseen(frame)
         seen = self._detect(frame, interrupt)
         for step in self._spread(between, frame):
             if motion := self._predict(step):
                 self._conclude(step, motion)
         motion = self._predict(frame, known)
-        links = match(self._expected(frame), seen, frame)
+        links = link([*self._tracks], seen, frame, self._link_odds)
+        for track in links.doubles:
+            self._tracks.pop(track, None)
+        for track in links.covered:
+            track.pixels = Pixels.GONE
         for track in self._tracks:
-            track.misses += 1
-        for found, owner in links.items():
-            if owner:
-                owner.link(found, seen, frame)
-        self._begin([found for found, owner in links.items() if not owner], seen, frame)
-        self._recognise(seen, frame)
+            track.misses, track.may_be_back = track.misses + 1, False
+        for track, found in links.owned.items():
+            track.link(found, seen, frame)
+        for track, found in (links.owned | self._begin(links.new, seen, frame)).items():
+            is_new = frame.time_s - track.history.seen_s < TRACKING.doubt_s
+            track.may_be_back = is_new and found in links.doubtful
+        assign_parents([t for t in self._tracks if not self._is_lost(t, frame)], self._nesting_odds)
         self._conclude(frame, motion)
         self._forget(frame)
         renew_crops(list(self._tracks), seen, frame, self._config.rejudge_s)
@@ -88,15 +93,26 @@ class SceneTracker:
 
     def glance(self, frame: Frame) -> Scene:
         """An update with no detectors, for a first measure of motion."""
+        if self._is_blind(frame):
+            return self._unseen(frame)
         self._conclude(frame, self._predict(frame))
         return self._scene(frame)
 
     def extend(self, frame: Frame, seen: Sightings) -> Scene:
         """Add what a closer look at the last update's frame has found."""
-        self._begin(
-            [Sighting.of(b, seen, frame.keyframe, True) for b in seen.proposals], seen, frame
-        )
+        if self._is_blind(frame):
+            return self._unseen(frame)
+        self._begin([Sighting.of(box, seen, frame) for box in seen.proposals], seen, frame)
         return self._scene(frame)
+
+    def _is_blind(self, frame: Frame) -> bool:
+        """Darkness or a covered lens tells nothing of the objects, so the scene waits it out."""
+        return bool(frame.is_blocked and self._last and not self._last.is_blocked)
+
+    def _unseen(self, frame: Frame) -> Scene:
+        scene = self._scene(frame)
+        hidden = (replace(one, misses=one.misses + 1) for one in scene.objects)
+        return replace(scene, objects=(), gone=(*scene.gone, *hidden))
 
     def _spread(self, between: Sequence[Frame], frame: Frame) -> list[Frame]:
         """As many as flow needs to keep up."""
@@ -107,21 +123,27 @@ class SceneTracker:
             not self._earlier or self._earlier[-1][1].top_speed > _FAST_SPEED
         )
         steps = max(round(span_s / _STEP_S), 3 if is_fast else 1)
-        inner = [step for step in between if last.index < step.index < frame.index]
+        inner = [
+            step
+            for step in between
+            if last.index < step.index < frame.index and not step.is_blocked
+        ]
         times = [last.time_s + span_s * n / steps for n in range(1, steps) if inner]
         return list(dict.fromkeys(min(inner, key=lambda f: abs(f.time_s - s)) for s in times))
 
     def _predict(self, frame: Frame, known: FrameMotion | None = None) -> FrameMotion | None:
         """None after a cut, when nothing is where it was."""
         last, self._last = self._last, frame
-        if last and last.shot_id is not frame.shot_id:
-            self._thumbnails = ()
-        self._thumbnails = with_latest(self._thumbnails, (frame.stamp_s, frame.thumbnail.grey))
-        if last is None or last.shot_id is not frame.shot_id:
-            self._earlier = []
+        latest = frame.stamp_s, frame.thumbnail.grey
+        if last is None or _is_cut(last, frame):
+            self._earlier, self._thumbnails = [], (latest,)
             for track in self._tracks:
                 track.in_view, track.pixels = False, Pixels.GONE
             return None
+        self._thumbnails = with_latest(self._thumbnails, latest)
+        for track in self._tracks:
+            if track.shot_id is last.shot_id:
+                track.shot_id = frame.shot_id
         things = [t.box for t in self._tracks if t.in_view and (t.score > 0.5 or t.is_agent)]
         motion = known if known and known.since == last.index else FrameMotion(last, frame, things)
         self._earlier = [*self._earlier[-3:], (last.keyframe, motion)]
@@ -141,57 +163,40 @@ class SceneTracker:
             if track.in_view
             or (
                 track.shot_id is frame.shot_id
-                and frame.time_s - track.seen_s < RETURN_S
+                and frame.time_s - track.seen_s < TRACKING.return_s
                 and track.extent.share_inside(track.view) >= _MIN_SHARE_IN_VIEW
             )
         ]
 
-    def _begin(self, found: Sequence[Sighting], seen: Sightings, frame: Frame) -> None:
+    def _begin(
+        self, found: Sequence[Sighting], seen: Sightings, frame: Frame
+    ) -> dict[Track, Sighting]:
         known = [t for t in self._tracks if t.in_view and not self._is_lost(t, frame)]
         overlaps = pairwise_ious(
             box_array([f.box for f in found]), box_array([t.box for t in known])
         )
-        new = [f for f, row in zip(found, overlaps, strict=True) if not (row >= SAME_BOX_IOU).any()]
-        room = max(MAX_OBJECTS - len(known), 0)
+        new = [
+            f
+            for f, row in zip(found, overlaps, strict=True)
+            if not (row >= TRACKING.same_box_iou).any()
+        ]
+        room = max(TRACKING.max_objects - len(known), 0)
         self._is_crowded = len(new) > room
-        for one in new[:room]:
-            track = Track(next(self._ids), one, seen, frame)
+        begun = {Track(next(self._ids), one, seen, frame): one for one in new[:room]}
+        for track, one in begun.items():
             track.movement = self._earlier[-1][1].arrival(one.box) if self._earlier else None
             is_second = any(t.label == track.label and t.box.iou(track.box) > 0.3 for t in known)
             self._tracks[track] = Activity(track, self._is_new(one.box, frame), is_second)
+        return begun
 
     def _is_new(self, box: Box, frame: Frame) -> bool:
         """Whether the last second did not show what is now in the box."""
-        now, view = patch(frame.keyframe, box), bounds(frame.rgb)
+        now, view = Patch(frame.keyframe, box), bounds(frame.rgb)
         for picture, motion in reversed(self._earlier):
             box = motion.origin(box)
-            if box.share_inside(view) < 0.9 or share_changed(patch(picture, box), now) > _NEW_SHARE:
+            if box.share_inside(view) < 0.9 or now.share_changed(Patch(picture, box)) > _NEW_SHARE:
                 return True
         return False
-
-    def _recognise(self, seen: Sightings, frame: Frame) -> None:
-        """A young track that looks like a lost one gives way to it."""
-        lost = [
-            track for track in self._tracks if track.misses and track.pixels is not Pixels.UNCHANGED
-        ]
-        young = [
-            track
-            for track, activity in self._tracks.items()
-            if not track.misses
-            and frame.time_s - track.history.seen_s < _YOUNG_S
-            and (activity.may_be_back or not self._earlier)
-        ]
-        lost = [
-            track
-            for track in lost
-            if frame.time_s - track.seen_s < RETURN_S or any(map(track.shares_place_with, young))
-        ]
-        for old, new in recognise(lost, young):
-            del self._tracks[new]
-            old.extent = new.extent
-            if old.shot_id is not frame.shot_id:
-                old.rest, old.movement = new.rest, None
-            old.link(Sighting.of(new.box, seen, frame.keyframe, True), seen, frame)
 
     def _conclude(self, frame: Frame, motion: FrameMotion | None) -> None:
         """Decide which are in view, and what has happened to each."""
@@ -199,8 +204,6 @@ class SceneTracker:
             track.in_view = not self._is_lost(track, frame)
             if track.in_view:
                 track.mark(frame)
-        self._drop_twins()
-        self._mark_parts()
         in_view = [track for track in self._tracks if track.in_view]
         if gripper := wrist_gripper(in_view):
             self._wrist = gripper, frame.time_s
@@ -217,39 +220,12 @@ class SceneTracker:
             return False
         if track.pixels is Pixels.GONE or min(track.box.width, track.box.height) < 2:
             return True
-        return track.pixels is not Pixels.UNCHANGED and track.misses > _MAX_MISSES
-
-    def _drop_twins(self) -> None:
-        """Of two tracks on one object, one that no detector has a box for gives way."""
-        tracks = [track for track in self._tracks if track.in_view]
-        boxes = box_array([track.box for track in tracks])
-        for i, j in np.argwhere(np.triu(pairwise_ious(boxes, boxes) >= _TWIN_IOU, 1)):
-            pair = tracks[i], tracks[j]
-            is_one = pair[0].appearance.colours @ pair[1].appearance.colours > 0.9
-            are_two = all(t.proposed_s == t.seen_s for t in pair)
-            if not is_one or are_two or not all(t in self._tracks and t.in_view for t in pair):
-                continue
-            if _were_apart(*pair):  # One has gone behind its look-alike.
-                hidden = min(pair, key=lambda t: t.proposed_s)
-                hidden.in_view, hidden.pixels = False, Pixels.GONE
-            else:
-                del self._tracks[min(pair, key=lambda t: (t.hits * t.score, -t.id))]
-
-    def _mark_parts(self) -> None:
-        tracks = [track for track in self._tracks if track.in_view]
-        sure = (t for t in tracks if t.score > _WHOLE_SCORE and t.label not in _OPEN)
-        for track, wholes in overlapping(tracks, (t for t in sure if not t.is_agent)).items():
-            track.is_part = (track.is_part and track.history.moving) or any(
-                whole.score > track.score
-                and track.box.share_inside(whole.box) > 0.8
-                and whole.box.area < _MAX_PART_RATIO * track.box.area
-                for whole in wholes
-            )
+        return track.pixels is not Pixels.UNCHANGED and track.misses > TRACKING.max_misses
 
     def _forget(self, frame: Frame) -> None:
         def worth(track: Track) -> float:
             has_a_story = track.history.last(EventKind.MOVED, EventKind.PUT_DOWN) is not None
-            age = (frame.time_s - track.seen_s) / RETURN_S
+            age = (frame.time_s - track.seen_s) / TRACKING.return_s
             return track.score * min(track.hits, 8) / 8 + has_a_story / 4 - (age > 1) - age / 100
 
         for track in list(self._tracks):
@@ -259,7 +235,7 @@ class SceneTracker:
             if is_background or (is_slight and (unproposed_s > 1 or not track.in_view)):
                 del self._tracks[track]
         gone = sorted((track for track in self._tracks if not track.in_view), key=worth)
-        for track in gone[:-_MAX_GONE]:
+        for track in gone[: -TRACKING.max_gone]:
             del self._tracks[track]
 
     def _scene(self, frame: Frame) -> Scene:
@@ -277,7 +253,7 @@ class SceneTracker:
             and not any(one.nests(s) and one.history.seen_s > s.history.seen_s for s in slivers)
         )
         hidden = (track.snapshot(frame) for track in self._tracks if not track.in_view)
-        note = f"over the limit of {MAX_OBJECTS} objects in view, so some are left out"
+        note = f"over the limit of {TRACKING.max_objects} objects in view, so some are left out"
         return Scene(
             bounds(frame.rgb),
             frame.time_s,
@@ -289,9 +265,7 @@ class SceneTracker:
         )
 
 
-def _were_apart(a: Track, b: Track) -> bool:
-    """Whether both have been detected since both began, and have had places of their own."""
-    places = dict(a.trail)
-    return min(a.proposed_s, b.proposed_s) >= max(a.history.seen_s, b.history.seen_s) and any(
-        stamp_s in places and not box.iou(places[stamp_s]) for stamp_s, box in b.trail
-    )
+def _is_cut(last: Frame, frame: Frame) -> bool:
+    """A flash or a covered lens begins a shot too, and then the same view comes back."""
+    greys = last.thumbnail.grey, frame.thumbnail.grey
+    return last.shot_id is not frame.shot_id and Flow(*greys, frame.shape).is_cut()

@@ -1,22 +1,21 @@
 """One object as the scene follows it: where its pixels have gone."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-import cv2
-
-from orvos_core.perception.positions import position_in
 from orvos_core.perception.vocabulary import AGENTS
 from orvos_core.tracking.appearance import Appearance, Sighting
+from orvos_core.tracking.config import TRACKING
 from orvos_core.tracking.events.log import EventKind, ObjectHistory
 from orvos_core.tracking.motion import STILL, FrameMotion, Movement
 from orvos_core.tracking.objects import TrackedObject, Waypoint, with_latest
 from orvos_core.tracking.sightings import Sightings
-from orvos_core.types.geometry import Box, Floats, Image, Vector, bounds
+from orvos_core.types.geometry import Box, Vector, bounds
 from orvos_core.video.frames import Frame, Picture
-from orvos_core.video.patches import own_colours, patch, search, share_changed
+from orvos_core.video.patches import Patch, own_colours
 
 UNCHANGED = 0.08
 """The share of a patch that may differ."""
@@ -25,7 +24,7 @@ _EXPLAINED_SHARE = 0.9
 _COVERED_COLOURS = 0.8
 _EDGE_SHARE = 0.015
 _MIN_AGENT_SCORE = 0.3
-_SAME_PLACE_M = 0.15
+_PLACES = 8
 
 
 class Pixels(Enum):
@@ -43,8 +42,7 @@ class Rest:
     """Where an object last stood still, and how it looked there."""
 
     box: Box
-    patch: Image
-    colours: Floats
+    patch: Patch
 
 
 class Track:
@@ -58,18 +56,30 @@ class Track:
         self.seen_s = self.detected_s = self.proposed_s = self.changed_s = frame.time_s
         self.movement: Movement | None = None
         self.has_stirred = self.was_still = False
-        self.is_part = False
-        """It lies in a surer object that holds nothing, as a cap does in a bottle."""
+        self.parent_id: int | None = None
+        self.is_part = self.is_stack = False
         self.trail: tuple[Waypoint, ...] = ()
-        self.place: Vector | None = None
-        self._patch = patch(frame.keyframe, box)
-        self._calm = box, self._patch
-        self.rest = Rest(box, self._patch, first.colours)
+        self.places: deque[Vector] = deque(maxlen=_PLACES)
+        """The latest, in the fixed frame. The last few may be of what came in front of it."""
+        self.may_be_back = False
+        """It has just begun, and may yet turn out to be one that was lost."""
+        self.patch = first.patch
+        self._calm = box, self.patch
+        self.rest = Rest(box, self.patch)
         self.link(first, seen, frame)
 
     @property
     def box(self) -> Box:
         return self.extent.intersect(self.view)
+
+    @property
+    def place(self) -> Vector | None:
+        return self.places[-1] if self.places else None
+
+    @property
+    def seems_there(self) -> bool:
+        """It was in view, or its pixels have come back."""
+        return self.in_view or self.pixels is Pixels.UNCHANGED
 
     @property
     def is_inside(self) -> bool:
@@ -115,7 +125,7 @@ class Track:
         self._note_change(frame, motion)
         stayed = self._difference(picture, still)
         if stayed > UNCHANGED and self._is_at_rest(picture):
-            self.extent, self.pixels, self._patch = self.rest.box, Pixels.UNCHANGED, self.rest.patch
+            self.extent, self.pixels, self.patch = self.rest.box, Pixels.UNCHANGED, self.rest.patch
         elif not self.in_view:
             self.pixels = Pixels.UNCHANGED if stayed <= UNCHANGED else Pixels.GONE
         elif stayed <= UNCHANGED:
@@ -144,35 +154,39 @@ class Track:
 
     def link(self, found: Sighting, seen: Sightings, frame: Frame) -> None:
         """This frame's box for it."""
+        if self.shot_id is not frame.shot_id:
+            self.extent, self.movement = found.box, None
+            self.rest = Rest(found.box, found.patch)
         self.extent = _extended(found.box, self.extent, self.view)
-        self._patch = patch(frame.keyframe, self.extent)
+        self.patch = found.patch if self.extent == found.box else Patch(frame.keyframe, self.extent)
         self.in_view, self.shot_id, self.misses = True, frame.shot_id, 0
         self.detected_s = frame.time_s
         if found.is_proposal:
             self.hits, self.proposed_s = self.hits + 1, frame.time_s
         # What is left of a still object at the picture's edge is off its centre.
         is_telling = self.is_inside or self.history.moving or not self.place
-        if is_telling and frame.spatial.fixed_pose() is not None:
-            self.place = position_in(found.box, frame) or self.place
+        if is_telling and found.place:
+            self.places.append(found.place)
         is_obscured = self.history.is_free and self.history.touched_by is not None
         self.appearance.add(found, seen, frame, is_obscured)
 
-    def shares_place_with(self, other: "Track") -> bool:
-        return bool(
-            self.place and other.place and math.dist(self.place, other.place) < _SAME_PLACE_M
+    def was_left_at(self, place: Vector | None) -> bool:
+        return bool(self.place and place and math.dist(self.place, place) < TRACKING.same_place_m)
+
+    def was_apart_from(self, other: "Track") -> bool:
+        """Whether both have been detected since both began, and have had places of their own."""
+        places, began_s = dict(self.trail), max(self.history.seen_s, other.history.seen_s)
+        return min(self.proposed_s, other.proposed_s) >= began_s and any(
+            stamp_s in places and not box.iou(places[stamp_s]) for stamp_s, box in other.trail
         )
 
     def differs_from_crop(self, frame: Frame) -> bool:
-        crop, now = self.appearance.crop, patch(frame.keyframe, self.box)
-        return not crop or share_changed(patch(crop.picture, crop.box), now) > UNCHANGED
-
-    def pattern_likeness(self, other: "Track") -> float:
-        """From 0 to 1. It tells apart objects that have the same colours."""
-        return 1 - min(share_changed(own, other._patch) for own in (self._patch, self.rest.patch))
+        crop, now = self.appearance.crop, Patch(frame.keyframe, self.box)
+        return not crop or now.share_changed(Patch(crop.picture, crop.box)) > UNCHANGED
 
     def settle(self, frame: Frame) -> None:
         """It is at rest here."""
-        self.rest = Rest(self.extent, patch(frame.keyframe, self.extent), self.appearance.colours)
+        self.rest = Rest(self.extent, Patch(frame.keyframe, self.extent))
 
     def mark(self, frame: Frame) -> None:
         """It is in view on this frame."""
@@ -216,28 +230,29 @@ class Track:
             self.appearance.looks,
             self.trail,
             place=self.place,
+            parent_id=self.parent_id,
+            may_be_back=self.may_be_back,
+            is_one_thing=not (self.is_part or self.is_stack),
         )
 
     def _note_change(self, frame: Frame, motion: FrameMotion) -> None:
         """Against the last change and not the last step, so that a slow one adds up."""
         box, before = motion.if_still(self._calm[0]), self._calm[1]
         self._calm = box, before
-        if not self.in_view or share_changed(patch(frame.keyframe, box), before) > UNCHANGED:
-            self._calm = self.extent, patch(frame.keyframe, self.extent)
+        if not self.in_view or before.share_changed(Patch(frame.keyframe, box)) > UNCHANGED:
+            self._calm = self.extent, Patch(frame.keyframe, self.extent)
             self.changed_s = frame.time_s
 
     def _found(self, picture: Picture, motion: FrameMotion, stayed: float) -> Box | None:
         flowed = motion.flow.moved(self.last_extent)
-        places = flowed, search(picture, self._patch, flowed)
+        places = flowed, self.patch.found_near(picture, flowed)
         difference, best = min((self._difference(picture, box), box) for box in places)
         return best if difference <= min(_FOUND, 0.7 * stayed) else None
 
     def _go_with_flow(self, picture: Picture, motion: FrameMotion) -> None:
         """The flow in a resting object's box may be a hand's, so it must explain the pixels."""
         flowed = motion.flow.moved(self.last_extent)
-        moved, stayed = (
-            cv2.norm(patch(picture, box), self._patch, cv2.NORM_L1) for box in (flowed, self.extent)
-        )
+        moved, stayed = (self.patch.distance(Patch(picture, box)) for box in (flowed, self.extent))
         is_under_way = self.history.moving or self.history.began_still is None
         if moved < _EXPLAINED_SHARE * stayed or (
             is_under_way and self.pixels is not Pixels.UNCHANGED
@@ -250,14 +265,14 @@ class Track:
         rest = self.rest
         is_away = self.history.moving and not (self.misses or self.extent.iou(rest.box))
         return (
-            not (is_away and share_changed(self._patch, rest.patch) <= _FOUND)
+            not (is_away and self.patch.share_changed(rest.patch) <= _FOUND)
             and rest.box.share_inside(self.view) > 0.9
-            and share_changed(patch(picture, rest.box), rest.patch) <= UNCHANGED
+            and rest.patch.share_changed(Patch(picture, rest.box)) <= UNCHANGED
         )
 
     def _difference(self, picture: Picture, box: Box) -> float:
         is_seen = box.share_inside(self.view) > 0.2
-        return share_changed(patch(picture, box), self._patch) if is_seen else 1
+        return self.patch.share_changed(Patch(picture, box)) if is_seen else 1
 
     def _likeness_at(self, picture: Picture, box: Box) -> float:
         seen = box.intersect(self.view)

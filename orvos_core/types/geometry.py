@@ -1,7 +1,7 @@
 """Array types, boxes and overlaps."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ Image = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Vector = tuple[float, float, float]
+_NESTED_SHARE = 0.8
 
 
 class Box(NamedTuple):
@@ -68,6 +69,10 @@ class Box(NamedTuple):
     def share_inside(self, other: "Box") -> float:
         return self.intersect(other).area / self.area if self.area else 0.0
 
+    def nests(self, other: "Box") -> bool:
+        """Whether either lies mostly inside the other."""
+        return max(self.share_inside(other), other.share_inside(self)) >= _NESTED_SHARE
+
     def is_cut_by(self, view: "Box") -> bool:
         """Whether it reaches the view's edge, so that more of its object may lie beyond."""
         return self.padded(2, 2).share_inside(view) < 1
@@ -95,17 +100,31 @@ def pixel_grid(image: NDArray[np.generic]) -> Floats:
     return grid
 
 
+def median(values: Floats) -> Any:
+    """Along the first axis. For a few hundred values, NumPy's own takes ten times as long."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
 def box_array(boxes: Sequence[Box]) -> Floats:
     return np.array(boxes, np.float32).reshape(-1, 4)
 
 
-def pairwise_ious(a: Floats, b: Floats) -> Floats:
-    """The intersection over union of each row of an Mx4 array with each of an Nx4 one."""
+def areas(boxes: Floats) -> Floats:
+    return np.asarray((boxes[:, 2:] - boxes[:, :2]).clip(0).prod(axis=1))
+
+
+def shared_areas(a: Floats, b: Floats) -> Floats:
+    """Of each row of an Mx4 array with each of an Nx4 one."""
     (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = a.T[..., None], b.T
     shared = np.maximum(np.minimum(ax1, bx1) - np.maximum(ax0, bx0), 0)
-    shared *= np.maximum(np.minimum(ay1, by1) - np.maximum(ay0, by0), 0)
-    union = (ax1 - ax0) * (ay1 - ay0) + (bx1 - bx0) * (by1 - by0) - shared
-    return np.asarray(shared / np.maximum(union, 1e-6), np.float32)
+    return np.asarray(shared * np.maximum(np.minimum(ay1, by1) - np.maximum(ay0, by0), 0))
+
+
+def pairwise_ious(a: Floats, b: Floats) -> Floats:
+    """The intersection over union of each row of an Mx4 array with each of an Nx4 one."""
+    shared = shared_areas(a, b)
+    return np.asarray(shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-6), np.float32)
 
 
 def box_ious(box: Box, boxes: Floats) -> Floats:

@@ -130,6 +130,8 @@ class SceneObject:
     last_seen_s: float
     """The stamp of the frame that the box is from."""
     in_view: bool = True
+    parent_id: int | None = None
+    """The stack or row that it is an item of. A query for that id selects them all."""
 
     def transformed(self, pose: Pose | None) -> "SceneObject":
         position = None if pose is None else self.position and transformed(self.position, pose)

@@ -5,13 +5,14 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from orvos_core.types.geometry import Box, Floats, Image, bounds, pixel_grid
+from orvos_core.types.geometry import Box, Floats, Image, bounds, median, pixel_grid
 
 _CUT_MAX_CORRELATION = 0.5
 _CUT_MIN_GREY_CHANGE = 12
 QUICK, _FINE = cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST, cv2.DISOPTICAL_FLOW_PRESET_MEDIUM
 _QUICK_STEP_PX = 4  # That preset resolves no finer.
 _CORE_STEPS = 16
+_CORE_SHARES = (np.arange(_CORE_STEPS) + 0.5) / _CORE_STEPS * 0.6 + 0.2
 
 
 def dense_flow(before: Image, after: Image, preset: int, finest: int | None = None) -> Floats:
@@ -49,21 +50,20 @@ class Flow:
             self._measure()
         field = cast(Floats, self._field)
         cells = np.array(field.shape[1::-1])
-        x, y = np.clip(points * cells / self._size, 0, cells - 1).astype(int).T
+        x, y = np.minimum(np.maximum(points * cells / self._size, 0), cells - 1).astype(int).T
         return cast(Floats, field[y, x])
 
     def core(self, box: Box) -> Floats:
         """Points spread over the middle of a box, which is mostly object. Its rim is not."""
         seen = box.intersect(Box(0, 0, *self._size.tolist()))
-        shares = (np.arange(_CORE_STEPS) + 0.5) / _CORE_STEPS * 0.6 + 0.2
         points = np.empty((_CORE_STEPS, _CORE_STEPS, 2), np.float32)
-        points[..., 0] = seen.x0 + shares * seen.width
-        points[..., 1] = (seen.y0 + shares * seen.height)[:, None]
+        points[..., 0] = seen.x0 + _CORE_SHARES * seen.width
+        points[..., 1] = (seen.y0 + _CORE_SHARES * seen.height)[:, None]
         return points.reshape(-1, 2)
 
     def moved(self, box: Box) -> Box:
         """Where a box has gone. It may reach past the frame."""
-        return box.moved(*np.median(self.at(self.core(box)), axis=0).tolist())
+        return box.moved(*median(self.at(self.core(box))).tolist())
 
     def is_cut(self) -> bool:
         """Whether neither motion nor a change of exposure explains the new image."""

@@ -1,7 +1,7 @@
 """Small fixed-size copies of parts of a picture, and their colours, to compare with others."""
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from typing import cast
 
 import cv2
@@ -14,12 +14,65 @@ SIDE = 16
 """Cells along each side of a box's patch."""
 _RIM = 4
 _CHANGED_LEVELS = 24
+_NOISE_LEVELS = 2
+"""Of a cell. Brightening a dark patch multiplies them."""
 _COLOUR_LEVELS = 32
 _MASK_SAMPLES = 32
 _GREYS, _HUES = 6, 12
 
 
-def patch(picture: Picture, box: Box, rim: int = 0) -> Image:
+class Patch:
+    """A box of a picture in `SIDE` by `SIDE` cells, with a rim that tells how it is lit."""
+
+    def __init__(self, picture: Picture, box: Box) -> None:
+        self._rimmed = _cells(picture, box, _RIM)
+        self._inside = self._rimmed[_RIM:-_RIM, _RIM:-_RIM]
+
+    def share_changed(self, other: "Patch") -> float:
+        """Of its cells, by more than a change of light explains."""
+        changed = _share_changed(self._inside, other._inside, _CHANGED_LEVELS)
+        return changed and min(changed, _share_changed(*self._lit_alike(other)))
+
+    def distance(self, other: "Patch") -> float:
+        """The sum of the differences in level that a change of light does not explain."""
+        pairs = (self._inside, other._inside), self._lit_alike(other)[:2]
+        return min(cv2.norm(own, theirs, cv2.NORM_L1) for own, theirs in pairs)
+
+    def found_near(self, picture: Picture, near: Box) -> Box:
+        """The place within one size of `near` that is most like it."""
+        errors = cv2.matchTemplate(_cells(picture, near, SIDE), self._inside, cv2.TM_SQDIFF)
+        x, y = cv2.minMaxLoc(errors * _distance_penalty())[2]
+        return near.moved((x - SIDE) * near.width / SIDE, (y - SIDE) * near.height / SIDE)
+
+    @cached_property
+    def pattern(self) -> Floats:
+        """The dot product of two is their correlation, which no light changes."""
+        coarse = cv2.resize(self._inside, (SIDE // 2,) * 2, interpolation=cv2.INTER_AREA)
+        levels = (coarse - np.array(cv2.mean(coarse)[:3])).astype(np.float32).ravel()
+        return cast(Floats, levels / max(float(np.linalg.norm(levels)), 1))
+
+    @cached_property
+    def _sides(self) -> Floats:
+        """The brightness to its left and right, row by row."""
+        rows = self._rimmed[_RIM:-_RIM].astype(np.float32) @ np.ones(3, np.float32)
+        return cast(Floats, np.concatenate([rows[:, :_RIM], rows[:, -_RIM:]], axis=1) + 1)
+
+    def _lit_alike(self, other: "Patch") -> tuple[Image, Image, float]:
+        """Both as bright as the brighter, and the levels that then count as a change.
+
+        Each row has a gain of its own, as a rolling shutter turns flicker into bands.
+        """
+        ratios = np.sort(self._sides / other._sides)[:, _RIM - 1 : _RIM + 1]
+        gains = np.sqrt(ratios[:, :1] * ratios[:, 1:])[..., None]
+        own, theirs = (
+            np.minimum(patch._inside * np.maximum(gain, 1), 255).astype(np.uint8)
+            for patch, gain in ((self, 1 / gains), (other, gains))
+        )
+        gain = float(gains[SIDE // 2, 0, 0])
+        return own, theirs, max(_CHANGED_LEVELS, _NOISE_LEVELS * max(gain, 1 / gain))
+
+
+def _cells(picture: Picture, box: Box, rim: int) -> Image:
     """The box as `SIDE` by `SIDE` cells, with `rim` more on each side."""
     x, y = max(box.width, 1) / SIDE, max(box.height, 1) / SIDE
     level = max(int(math.log2(x * y) / 2), 0)
@@ -36,17 +89,9 @@ def patch(picture: Picture, box: Box, rim: int = 0) -> Image:
     return cast(Image, cut)
 
 
-def share_changed(a: Image, b: Image) -> float:
-    """Of the cells of two patches."""
-    same = cv2.inRange(cv2.absdiff(a, b), (0,) * 3, (_CHANGED_LEVELS,) * 3)
+def _share_changed(a: Image, b: Image, levels: float) -> float:
+    same = cv2.inRange(cv2.absdiff(a, b), (0,) * 3, (levels,) * 3)
     return 1 - cv2.countNonZero(same) / same.size
-
-
-def search(picture: Picture, wanted: Image, near: Box) -> Box:
-    """The place within one size of `near` whose patch is most like the wanted one."""
-    errors = cv2.matchTemplate(patch(picture, near, SIDE), wanted, cv2.TM_SQDIFF)
-    x, y = cv2.minMaxLoc(errors * _distance_penalty())[2]
-    return near.moved((x - SIDE) * near.width / SIDE, (y - SIDE) * near.height / SIDE)
 
 
 def colours_of(pixels: Image) -> Floats:
@@ -57,9 +102,16 @@ def colours_of(pixels: Image) -> Floats:
 
 def own_colours(picture: Picture, box: Box) -> tuple[Floats, float]:
     """A unit vector of the colours in a box that its surroundings lack, and how far they do."""
-    middle, around = _weights() @ colours_of(patch(picture, box, _RIM))
+    middle, around = _weights() @ colours_of(_cells(picture, box, _RIM))
     own = middle * (middle / (middle + around + 1e-6)) ** 2
     return unit_root(own), 1 - float(np.sqrt(middle) @ np.sqrt(around))
+
+
+def hues(colours: Floats) -> Floats:
+    """Rows of `own_colours`, whatever their brightness."""
+    shares = colours**2
+    greys, tinted = shares[:, :_GREYS].sum(axis=1, keepdims=True), shares[:, _GREYS:]
+    return cast(Floats, np.sqrt(np.hstack([greys, tinted[:, ::2] + tinted[:, 1::2]])))
 
 
 def mask_colours(rgb: Image, mask: Mask, box: Box) -> Floats:

@@ -2,11 +2,25 @@
 
 import itertools
 import time
+from dataclasses import replace
 
 import pytest
 
-from harness.fakes import COLOURS, jackets_segmenter, scene, scene_segmenter, wait_for
-from orvos_core import State
+from harness.fakes import (
+    COLOURS,
+    BlobDetector,
+    BlobSam,
+    SceneReasoner,
+    jackets_segmenter,
+    scene,
+    scene_segmenter,
+    wait_for,
+)
+from orvos_core import Segmenter, State
+from orvos_core.config.profiles import Profile
+from orvos_core.engine.models import LoadedModels
+from orvos_core.reasoners import Context
+from orvos_core.tracking.scene import SceneTracker
 from orvos_core.types.geometry import Box
 
 SIDE = 20
@@ -25,7 +39,11 @@ class Player:
     def __init__(self, query, pacing="live", make=jackets_segmenter, **profile):
         self.segmenter = make(**profile)
         self.stream, self._is_live = self.segmenter.stream(query, pacing), pacing == "live"
-        self._stamps = itertools.count(0, 0.01 if self._is_live else 0.3)
+        self._period_s = 0.01 if self._is_live else 0.3
+        self._stamps = itertools.count(0, self._period_s)
+
+    def skip(self, seconds):
+        self._stamps = itertools.count(next(self._stamps) + seconds, self._period_s)
 
     def step(self, rgb):
         return self.stream.step(rgb, next(self._stamps))
@@ -85,7 +103,7 @@ def test_the_mug_stays_the_target_when_the_laptop_beside_it_leaves(play):
     player.until(jackets((128, 50), (10, 50)), [10])
 
 
-def test_a_lock_outlasts_a_blink_and_the_reasoners_age_limit_but_not_a_long_gap_or_a_reset():
+def test_with_no_scene_a_lock_outlasts_a_blink_but_not_a_long_gap_or_a_reset():
     stream, view = jackets_segmenter().stream("the leftmost"), jackets((100, 50))
     for ending in (lambda t: stream.step(jackets(), t), lambda t: stream.reset()):
         stream.unlock()
@@ -118,13 +136,82 @@ def test_a_look_alike_that_touches_the_object_is_not_taken_into_its_mask(play):
     assert result.instances[0].area == pytest.approx(SIDE**2, rel=0.1)
 
 
-def test_a_mask_that_slides_onto_a_moving_look_alike_is_not_shown():
-    segmenter = scene_segmenter(reason_period_s=0)
+class RareNameReasoner(SceneReasoner):
+    """Finds its objects itself, as `select` does for a name that the camera's scene lacks."""
+
+    def start(self, query, ids):
+        state = super().start(query, ids)
+        state.tracker = SceneTracker(BlobDetector(), Profile().select, ids)
+        return state
+
+    def decide(self, frame, state, interrupt, context):
+        own = state.tracker.update(frame)
+        return replace(super().decide(frame, state, interrupt, Context(own)), scene=own)
+
+
+def rare_name_segmenter(**profile):
+    def detect_nothing(frame, interrupt):
+        seen = BlobDetector()(frame, interrupt)
+        seen.proposals = []
+        return seen
+
+    models = LoadedModels(Profile(**profile), RareNameReasoner(), BlobSam(), detect_nothing)
+    return Segmenter(models, "fake")
+
+
+either_id = pytest.mark.parametrize("make", [scene_segmenter, rare_name_segmenter])
+
+
+@either_id
+def test_a_mask_that_slides_onto_a_look_alike_is_not_shown(make):
+    segmenter = make(reason_period_s=0)
     stream = segmenter.stream("the leftmost red")
     stream.lock(stream.step(jackets((100, 50), (124, 50)), 0).instances[0])
-    segmenter.models.sam.drift_px = 12
-    results = [stream.step(jackets((100, 50 + t), (124, 50 + t)), t / 10) for t in (2, 4)]
-    assert "out of sight" in results[-1].reason
+    segmenter.models.sam.drift_px = 8
+    results = [stream.step(jackets((100, 50 + t), (124, 50 + t)), t / 10) for t in range(2, 14, 2)]
+    assert max(left for result in results for left in places(result)) < 120
+    assert any("out of sight" in result.reason for result in results)
+
+
+@either_id
+def test_a_lock_resumes_after_ten_seconds_beside_another(play, make):
+    player = play("the leftmost red", make)
+    (instance,) = player.until(jackets((100, 50)), [100]).instances
+    player.stream.lock(instance)
+    for _ in range(3):
+        player.show(jackets((100, 50)))
+    player.until(jackets(), [])
+    for _ in range(4):
+        player.skip(2.5)
+        result = player.show(jackets(green=(100, 50, 120, 70)))
+        assert result.reason == f"the locked instance {instance.id} is out of sight"
+    result = player.until(jackets((130, 50), green=(100, 50, 120, 70)), [130])
+    assert (result.locked, result.instances[0].id) == (instance.id, instance.id)
+
+
+def test_a_lock_stays_absent_when_two_come_back_that_cannot_be_told_apart():
+    player = Player("the leftmost red", "lockstep", scene_segmenter)
+    player.stream.lock(player.until(jackets((100, 50)), [100]).instances[0])
+    for view in [jackets((100, 50))] * 5 + [jackets()] * 30:
+        player.step(view)
+    assert not any(player.step(jackets((70, 50), (130, 50))).present for _ in range(20))
+
+
+def test_a_lock_is_lost_once_the_scene_has_forgotten_its_object():
+    player = Player("the leftmost red", "lockstep", scene_segmenter)
+    player.stream.lock(player.until(jackets((100, 50)), [100]).instances[0])
+    assert "out of sight" in [player.step(jackets()) for _ in range(20)][-1].reason
+    player.skip(60)
+    assert "is lost" in [player.step(jackets((100, 50), (10, 50))) for _ in range(3)][-1].reason
+
+
+def test_a_lock_resumes_after_the_tracker_has_failed(play):
+    player = play("the leftmost red", scene_segmenter)
+    player.stream.lock(player.until(jackets((100, 50)), [100]).instances[0])
+    player.segmenter.models.sam.error = RuntimeError("out of memory")
+    wait_for(lambda: player.step(jackets((104, 50))).state is State.ERROR)
+    player.segmenter.models.sam.error = None
+    assert player.until(jackets((104, 50), (10, 50)), [104]).locked
 
 
 def test_a_lock_outlasts_a_failure_of_the_scene(play):

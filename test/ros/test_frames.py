@@ -111,7 +111,7 @@ def test_the_pick_example_gives_the_object_and_a_destination_that_is_out_of_view
     assert list(map(float, destination[2:5])) == pytest.approx((0.96, -0.96, 0.07), abs=0.04)
 
 
-def test_the_follower_locks_on_drives_up_and_stops_for_good_on_a_loss(robot, client, spin):
+def test_the_follower_locks_on_drives_up_waits_out_an_absence_and_goes_on(robot, client, spin):
     robot = robot(query="", target_frame="base_link")
     values = [Parameter("query", value="the cup"), Parameter("stamped", value=True)]
     follower = runpy.run_path(EXAMPLES / "follower.py")["Follower"]
@@ -136,7 +136,9 @@ def test_the_follower_locks_on_drives_up_and_stops_for_good_on_a_loss(robot, cli
 
     wait_for(lambda: drive(person).locked and np.hypot(*(place[:2] - (0.4, 2.0))) < 1.25, 60)
     assert place[2] == pytest.approx(-12, abs=5)
-    wait_for(lambda: "is lost" in drive().reason)
+    wait_for(lambda: "out of sight" in drive().reason)
     twists.clear()
-    wait_for(lambda: robot.look(person) and len(twists) > 30)
+    wait_for(lambda: robot.look(x=place[0], y=place[1], yaw_deg=place[2]) and len(twists) > 80)
     assert not any(message.twist.linear.x or message.twist.angular.z for message in twists[2:])
+    further = person._replace(centre=(0.4, 2.4, 0.25))
+    wait_for(lambda: drive(further).present and twists[-1].twist.linear.x > 0)

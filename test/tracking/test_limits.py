@@ -8,9 +8,9 @@ from harness.known_scenes import MadeInspector, Thing
 from harness.sprites import BLUE, GREEN, RED, SKIN, YELLOW, Sprite, Stage
 from orvos_core.query.evaluation import evaluate
 from orvos_core.query.parsing import parse
+from orvos_core.tracking.config import TRACKING
 from orvos_core.tracking.events.log import MAX_EVENTS
 from orvos_core.tracking.listing import listed
-from orvos_core.tracking.scene import MAX_OBJECTS
 from orvos_core.types.geometry import Box
 
 NOUNS = "cup", "bowl", "book", "hand", "robot arm", "person", "tray"
@@ -23,13 +23,16 @@ def reading(stage):
 
 
 def test_past_the_limit_of_objects_the_reading_says_so():
-    boxes = [Box(4, 4, 20, 20).moved(24 * (i % 20), 24 * (i // 20)) for i in range(MAX_OBJECTS + 9)]
+    boxes = [
+        Box(4, 4, 20, 20).moved(24 * (i % 20), 24 * (i // 20))
+        for i in range(TRACKING.max_objects + 9)
+    ]
     stage = Stage((480, 360), **{f"c{i}": Sprite("cup", box) for i, box in enumerate(boxes)})
-    assert len(stage.play(2).scene.objects) == MAX_OBJECTS
+    assert len(stage.play(2).scene.objects) == TRACKING.max_objects
     assert reading(stage) == "[book]; over the limit of 256 objects in view, so some are left out"
     for i in range(9):
         del stage.sprites[f"c{i}"]
-    assert (len(stage.step().scene.objects), reading(stage)) == (MAX_OBJECTS, "[book]")
+    assert (len(stage.step().scene.objects), reading(stage)) == (TRACKING.max_objects, "[book]")
 
 
 def stir(stage, chance, box):

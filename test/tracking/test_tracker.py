@@ -20,10 +20,14 @@ def test_an_id_follows_its_object_and_not_another_in_the_same_place():
 
 
 @pytest.mark.parametrize("lower_px", [50, 24, 10])
-def test_look_alikes_that_cross_keep_their_ids(lower_px):
+def test_look_alikes_that_cross_end_with_their_own_ids(lower_px):
     stage = Stage(a=Sprite("cup", HERE), b=Sprite("cup", HERE.moved(160, lower_px))).step()
-    assert stage.play(16, a=(10, 0), b=(-10, 0)).ids == {"a": [1], "b": [2]}
-    assert in_view(stage) == [1, 2]
+    stage.play(16, a=(10, 0), b=(-10, 0))
+    assert not {*stage.ids["a"]} & {*stage.ids["b"]}
+    assert {one.id: one.box for one in stage.scene.objects} == {
+        1: stage.shown["a"],
+        2: stage.shown["b"],
+    }
 
 
 def test_a_look_alike_that_comes_to_where_it_stood_does_not_take_its_id():

@@ -100,7 +100,8 @@ class EscalatingReasoner(Generic[SelectT]):
         if opinion := state.opinion:
             second = choices.as_answer(opinion.chosen, located, wanted.is_singular)
             reading = f"{first.reading or wanted.words} (second opinion)"
-            return replace(second, reading=reading, reason="" if opinion.chosen else opinion.reason)
+            reason = "" if opinion.chosen else opinion.reason
+            return replace(second, reading=reading, reason=reason, scene=first.scene)
         if first.unsupported and state.outage:
             cause = f"{first.unsupported}; the second opinion failed: {state.outage.cause}"
             return replace(first, unsupported=cause)

@@ -62,6 +62,7 @@ class SelectReasoner:
             search.look(frame, context, interrupt)
             return Answer(undecided=True, reading=str(search.program))
         answer = _answer(search.select(frame, context, interrupt), search.shown_ids)
+        answer = replace(answer, scene=search.scene)
         if search.recalled and not answer.referents:
             seen = described(search.recalled, search.recalled.place, in_view=False)
             ago_s = frame.stamp_s - seen.last_seen_s

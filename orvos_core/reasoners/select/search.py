@@ -19,7 +19,7 @@ from orvos_core.reasoners.select.features import kind_logits
 from orvos_core.reasoners.select.following import lasting_ids, with_followed
 from orvos_core.reasoners.select.inspector import NetworkInspector, Notebook
 from orvos_core.reasoners.select.sightings import NetworkSightings
-from orvos_core.tracking.matching import SAME_BOX_IOU
+from orvos_core.tracking.config import TRACKING
 from orvos_core.tracking.objects import Scene, TrackedObject
 from orvos_core.tracking.scene import SceneTracker
 from orvos_core.types.geometry import Box
@@ -49,7 +49,8 @@ class Search:
         self.recalled: TrackedObject | None = None
         """Where the program asks for it and nothing in view fits: the last seen that did."""
         self._doubted: set[int] = set()
-        self._last: Scene | None = None
+        self.scene: Scene | None = None
+        """As the last selection saw it."""
         self._notes: frozenset[str] = frozenset()
 
     def look(
@@ -82,7 +83,7 @@ class Search:
         if self.program.last_seen and not chosen:
             self.recalled = recall(self.program, scene, inspector, self._config)
         self._doubted &= {o.id for o in (*scene.objects, *scene.gone)} - {o.id for o in chosen}
-        self._last = replace(scene, objects=(*scene.objects, *chosen))
+        self.scene = replace(scene, objects=(*scene.objects, *chosen))
         self.shown_ids = lasting_ids(selection, followed, self.shown_ids, scene.time_s)
         self._scan.hold(scene.view, [one.box for one in chosen])
         return selection
@@ -106,7 +107,7 @@ class Search:
             max(a, b, key=order.index)
             for a in own.objects
             for b in shared.objects
-            if a.box.iou(b.box) >= SAME_BOX_IOU
+            if a.box.iou(b.box) >= TRACKING.same_box_iou
         }
         leaving = [one for one in shared.gone if one.share_in_view < 1]
         twins |= {one for one in own.objects if any(map(one.nests, leaving))}
@@ -116,7 +117,7 @@ class Search:
             gone=(*shared.gone, *own.gone),
             notes=shared.notes | own.notes | self._notes,
         )
-        scene = with_followed(scene, context.followed, self._last)
+        scene = with_followed(scene, context.followed, self.scene)
         objects = (
             replace(one, looks=(), crop=None) if one.id in self._doubted else one
             for one in scene.objects

@@ -25,9 +25,7 @@ class Activity:
     """What is under way for one object, and is not yet an event."""
 
     def __init__(self, track: Track, is_new: bool, is_second: bool) -> None:
-        """`is_second` if it began as another box on something known."""
-        self.may_be_back = is_new
-        """Its place had just changed when it was first seen."""
+        """`is_new` if its place had just changed; `is_second` if it began on a known thing."""
         self._has_entered = is_new and not is_second
         self._track, self._handling = track, Handling(track, self._has_entered)
         self._run_s: float | None = None

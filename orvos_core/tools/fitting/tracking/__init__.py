@@ -1,0 +1,1 @@
+"""Fits the networks by which tracking decides, on clips with true tracks."""
