@@ -33,6 +33,7 @@ class Sprite:
     is_detected: bool = True
     taken_for: str = ""
     """What the detector now calls it, if not its noun."""
+    objectness: float = 0.9
 
     def __post_init__(self):
         self.box = Box(*self.box)
@@ -67,7 +68,9 @@ class MadeSightings:
     def detection(self, box):
         sprite, scores = self._sprites[box], np.zeros(len(NOUNS), np.float32)
         scores[NOUNS.index(sprite.taken_for or sprite.noun)] = 1
-        return Detection(box, 0.9, scores, _descriptor(sprite.noun), sprite.noun == "robot arm")
+        return Detection(
+            box, sprite.objectness, scores, _descriptor(sprite.noun), sprite.noun == "robot arm"
+        )
 
     def evidence(self, box):
         return self._sprites[box].noun
@@ -84,7 +87,7 @@ class Stage:
         self.pan_px, self.ground, self.stamp_s = 0, 0, -STEP_S
         self.gain = 1
         """Of the light: one number, or one for each row."""
-        self.tracker = SceneTracker(self._detect, SelectConfig(), itertools.count(1))
+        self.tracker = SceneTracker(self.detect, SelectConfig(), itertools.count(1))
         self.ids = {}
         """Every id that each sprite has had."""
         self._source = FrameSource()
@@ -136,7 +139,7 @@ class Stage:
         names = {id_: f" {name}" for name, ids in self.ids.items() for id_ in ids}
         return [e.kind.name + names.get(e.other, "") for e in self[name].history.events]
 
-    def _detect(self, frame, interrupt):
+    def detect(self, frame, interrupt):
         interrupt()
         shown = {box: self.sprites[name] for name, box in self.shown.items()}
         return MadeSightings(frame, {box: one for box, one in shown.items() if one.is_detected})

@@ -233,9 +233,8 @@ def test_reads(text, reading):
     assert str(parse(text)) == reading
 
 
-@pytest.mark.xfail(reason="the second place is read as an exclusion from another bowl")
 def test_nor_excludes_a_second_place():
-    reading = "([red bowl] but not [bowl on the counter]) but not [bowl on the stove]"
+    reading = "[red bowl] but not ([red bowl] on ([counter] or [stove]))"
     assert str(parse("a red bowl that is not on the counter nor the stove")) == reading
 
 
