@@ -101,6 +101,7 @@ class Epoch:
         self._show_scene(lock)
         self._answered = lock.pick
         instances = self._step(frame)
+        self._show_scene(lock)  # The step may have brought a newer one.
         instances = lock.admit(frame, instances, self.tracked.answered if self.tracked else None)
         if not self._models.detect:
             lock.go_without_a_scene()

@@ -167,9 +167,9 @@ def test_a_mask_that_slides_onto_a_look_alike_is_not_shown(make):
     segmenter = make(reason_period_s=0)
     stream = segmenter.stream("the leftmost red")
     stream.lock(stream.step(jackets((100, 50), (124, 50)), 0).instances[0])
-    segmenter.models.sam.drift_px = 8
-    results = [stream.step(jackets((100, 50 + t), (124, 50 + t)), t / 10) for t in range(2, 14, 2)]
-    assert max(left for result in results for left in places(result)) < 120
+    segmenter.models.sam.drift_px = 24
+    results = [stream.step(jackets((100, 50 + 4 * n), (124, 50 + 4 * n)), n / 5) for n in (1, 2, 3)]
+    assert all(places(result) in ([], [100]) for result in results)
     assert any("out of sight" in result.reason for result in results)
 
 
