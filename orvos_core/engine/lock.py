@@ -44,7 +44,7 @@ class Lock:
         self.is_lost |= guard.is_broken and not (own and (is_in_view or is_recent or own.place))
         if not (own and is_in_view) or own.misses or self._is_shown or self.pick:
             return
-        if frame.time_s > guard.seen_s and not guard.takes_in_another(own.box):
+        if frame.time_s > guard.seen_s and guard.may_resume_at(own.box):
             referent = Referent(
                 own.box, guard.shown.score, own.mask, self.id, label=guard.shown.label
             )

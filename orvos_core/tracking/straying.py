@@ -1,9 +1,8 @@
 """Tells when a locked mask has left its object for another."""
 
-import math
 from collections import deque
 
-from orvos_core.tracking.objects import Scene
+from orvos_core.tracking.objects import Scene, TrackedObject
 from orvos_core.types.geometry import Box
 from orvos_core.types.result import Instance
 from orvos_core.video.frames import Frame
@@ -16,6 +15,7 @@ _TRAIL_FRAMES = 256
 _ON_IOU, _OFF_IOU = 0.5, 0.65
 _TAKEN_IN = 0.7
 _SUDDEN_GROWTH = 1.4
+_TWIN_COLOURS = 0.97
 
 
 class StrayGuard:
@@ -27,8 +27,10 @@ class StrayGuard:
     def __init__(self, instance: Instance) -> None:
         self.shown = instance
         """The last that it admitted."""
-        self._alike: set[int] = set()
-        """The objects that the scene has held beside it, and that it could be taken for."""
+        self._alike: dict[int, TrackedObject] = {}
+        """Those that it could be taken for, as they were last detected."""
+        self._may_be_swapped = False
+        """Since it was last shown, it has been in one box with a twin."""
         self._scene: Scene | None = None
         self.is_broken = True
         """Until it is next told what to `trust`."""
@@ -45,7 +47,7 @@ class StrayGuard:
             self._trail.append((frame.time_s, own.box))
         if scene and scene is not self._scene:
             self._compare(scene)
-        if own and (self._has_strayed or self.takes_in_another(own.box)):
+        if own and (self._has_strayed or self._taken_in(own.box)):
             own = None
         gap_s = frame.time_s - self.seen_s
         self.is_broken |= frame.shot_id is not self._shot or (own is None and gap_s > _MAX_GAP_S)
@@ -59,31 +61,49 @@ class StrayGuard:
             self.is_broken = True
             return False
         self._box, self.shown, self.seen_s = own.box, own, frame.time_s
+        self._may_be_swapped = False
         return True
 
-    def takes_in_another(self, box: Box) -> bool:
-        """Whether it has grown at once, over a look-alike. The scene would tell too, but later."""
-        if not self._scene or box.area < _SUDDEN_GROWTH * self.shown.box.area:
-            return False
-        near = *self._scene.objects, *(o for o in self._scene.gone if o.hidden_s < math.inf)
-        return any(
-            one.box.share_inside(box) >= _TAKEN_IN > one.box.share_inside(self.shown.box)
-            for one in near
-            if one.id in self._alike
-        )
+    def may_resume_at(self, box: Box) -> bool:
+        return not (self._may_be_swapped or self._taken_in(box))
+
+    def _taken_in(self, box: Box) -> list[TrackedObject]:
+        """The look-alikes that it has grown over at once. The scene would tell too, but later."""
+        last = self.shown.box
+        others = self._alike.values() if box.area >= _SUDDEN_GROWTH * last.area else ()
+        return [
+            o for o in others if o.box.share_inside(box) >= _TAKEN_IN > o.box.share_inside(last)
+        ]
 
     def _compare(self, scene: Scene) -> None:
         """The mask has strayed if, on the scene's frame, it was on a look-alike."""
         self._scene = scene
         seen = {one.id: one for one in scene.objects if not one.misses}
         _, box = min(self._trail, key=lambda step: abs(step[0] - scene.time_s))
-        self._alike &= {one.id for one in (*scene.objects, *scene.gone)}
+        known = (one.id for one in (*scene.objects, *scene.gone))
+        self._alike = {i: seen.get(i, self._alike[i]) for i in known if i in self._alike}
         if own := seen.get(self.shown.id):
-            self._alike |= {i for i, o in seen.items() if o.label == own.label and not o.nests(own)}
+            self._alike |= {
+                i: o for i, o in seen.items() if o.label == own.label and not o.nests(own)
+            }
         elif not (self._has_strayed or self.is_broken):  # With no entry, any other may be alike.
-            self._alike |= {i for i, one in seen.items() if not one.box.intersect(box).area}
+            self._alike |= {i: one for i, one in seen.items() if not one.box.intersect(box).area}
+        others = (one for one in scene.objects if one.id in self._alike)
+        if own and any(_holds_its_twin(own, one) for one in others):
+            self._has_strayed = self._may_be_swapped = True
+            return
         fit = box.iou(own.box) if own else 0
         self._has_strayed = fit < _OFF_IOU and any(
             box.iou(other) >= max(_ON_IOU, fit) or (own and other.share_inside(box) >= _TAKEN_IN)
-            for other in (seen[i].box for i in self._alike & seen.keys())
+            for other in (seen[i].box for i in self._alike.keys() & seen.keys())
         )
+
+
+def _holds_its_twin(one: TrackedObject, other: TrackedObject) -> bool:
+    """A detector gives two that touch one box."""
+    is_around = other.box.share_inside(one.box) >= _TAKEN_IN
+    if not (
+        is_around and one.box.area >= _SUDDEN_GROWTH * other.box.area and one.looks and other.looks
+    ):
+        return False
+    return bool(one.looks[0].colours @ other.looks[0].colours >= _TWIN_COLOURS)
