@@ -44,7 +44,7 @@ def assign_parents(tracks: Sequence[Track], odds_of: NestingOdds) -> None:
     for track in tracks:
         track.parent_id, track.is_part, track.is_stack = None, False, False
     if pairs:
-        _choose(pairs, *odds_of(pairs, _features(tracks, inner, outer, shares, sizes)))
+        _choose(pairs, *odds_of(pairs, _features(tracks, inner, outer, shares, sizes, is_nested)))
     for number, track in enumerate(tracks):
         track.appearance.note_alone(number not in inner)
 
@@ -71,11 +71,12 @@ def _choose(pairs: Sequence[Nested], as_part: Floats, as_item: Floats) -> None:
             one.parent_id = one.parent_id or outer.id
 
 
-def _features(tracks: Sequence[Track], inner: Any, outer: Any, shares: Any, sizes: Any) -> Features:
+def _features(
+    tracks: Sequence[Track], inner: Any, outer: Any, shares: Any, sizes: Any, is_nested: Any
+) -> Features:
     looks = [track.appearance for track in tracks]
     classes = np.array([look.class_scores for look in looks])
     scores = np.array([look.score for look in looks])
-    is_filling = (shares >= TRACKING.nested_share) & (sizes[:, None] < sizes)
     own = {
         "score": scores,
         "class": classes.max(axis=1),
@@ -84,7 +85,7 @@ def _features(tracks: Sequence[Track], inner: Any, outer: Any, shares: Any, size
         "size": np.log(sizes / tracks[0].view.area),
         "cut off": [not track.is_inside for track in tracks],
         "missed": [track.proposed_s < track.detected_s or track.misses > 0 for track in tracks],
-        "filled": ((scores * sizes) @ is_filling / sizes).clip(0, 2),
+        "filled": ((scores * sizes) @ is_nested / sizes).clip(0, 2),
         **dict(zip(_KINDS, (classes @ _NOUNS_OF_KINDS).T, strict=True)),
     }
     vectors = {

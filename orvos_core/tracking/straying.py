@@ -47,7 +47,7 @@ class StrayGuard:
             self._trail.append((frame.time_s, own.box))
         if scene and scene is not self._scene:
             self._compare(scene)
-        if own and (self._has_strayed or self._taken_in(own.box)):
+        if own and (self._has_strayed or self._takes_in_another(own.box)):
             own = None
         gap_s = frame.time_s - self.seen_s
         self.is_broken |= frame.shot_id is not self._shot or (own is None and gap_s > _MAX_GAP_S)
@@ -65,15 +65,15 @@ class StrayGuard:
         return True
 
     def may_resume_at(self, box: Box) -> bool:
-        return not (self._may_be_swapped or self._taken_in(box))
+        return not (self._may_be_swapped or self._takes_in_another(box))
 
-    def _taken_in(self, box: Box) -> list[TrackedObject]:
-        """The look-alikes that it has grown over at once. The scene would tell too, but later."""
+    def _takes_in_another(self, box: Box) -> bool:
+        """Whether it has grown at once, over a look-alike. The scene would tell too, but later."""
         last = self.shown.box
-        others = self._alike.values() if box.area >= _SUDDEN_GROWTH * last.area else ()
-        return [
-            o for o in others if o.box.share_inside(box) >= _TAKEN_IN > o.box.share_inside(last)
-        ]
+        return box.area >= _SUDDEN_GROWTH * last.area and any(
+            one.box.share_inside(box) >= _TAKEN_IN > one.box.share_inside(last)
+            for one in self._alike.values()
+        )
 
     def _compare(self, scene: Scene) -> None:
         """The mask has strayed if, on the scene's frame, it was on a look-alike."""
